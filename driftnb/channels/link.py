@@ -5,17 +5,32 @@
 # %% auto #0
 __all__ = ['Link']
 
-# %% ../../nbs/02_channels/04_link.ipynb #20a0dc8d
-from collections.abc import Iterator, Sequence
+# %% ../../nbs/02_channels/04_link.ipynb #1daee042
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from .impairments import Distortion, Impairment
 from .linear import Channel
-from ..checks import check_array, check_int, check_limit, check_type
+from ..checks import as_floats, check_array, check_int, check_limit, check_type
 from ..system import BPSK, Block, Constellation, add_noise, noise_variance
 
-# %% ../../nbs/02_channels/04_link.ipynb #38c3e1f1
+# %% ../../nbs/02_channels/04_link.ipynb #f2ba7f51
+_SIDES = ("transmitter", "receiver")
+
+
+def _check_chain(side: str, chain: Any, blocks: int) -> tuple[Distortion, ...]:
+    steps = tuple(chain) if isinstance(chain, Iterable) else (chain,)
+    for step in steps:
+        if not callable(step) or isinstance(step, type):
+            raise TypeError(f"{side} must list impairments, such as [Tanh()], or functions of the signal; got {step!r}")
+        if isinstance(step, Impairment) and step.blocks < blocks:
+            raise ValueError(f"{side}: {step!r} has settings for {step.blocks} blocks, but the channel has {blocks}")
+    return steps
+
+# %% ../../nbs/02_channels/04_link.ipynb #101fed32
 @dataclass(frozen=True, eq=False)
 class Link:
     "A transmission over a block-fading channel. `dataclasses.replace` gives a copy with other settings."
@@ -25,6 +40,8 @@ class Link:
     pilots: int | Sequence[int] | np.ndarray = 2000  # symbol times at the start of every block, or one count per block
     data: int = 5000  # symbol times after the pilots
     constellation: Constellation = BPSK
+    transmitter: Sequence[Distortion] = ()  # impairments of the `[time, user]` points, in order
+    receiver: Sequence[Distortion] = ()  # impairments of the `[time, antenna]` samples, noise included
 
     def __post_init__(self) -> None:
         check_type("channel", self.channel, Channel)
@@ -36,6 +53,8 @@ class Link:
         object.__setattr__(self, "pilots", counts if counts.ndim else int(counts))
         length = int(counts.max()) + check_int("data", self.data)
         check_limit("values in a block", length * max(self.channel.matrices.shape[1:]), "Lower pilots or data.")
+        for side in _SIDES:
+            object.__setattr__(self, side, _check_chain(side, getattr(self, side), len(self)))
 
     def __len__(self) -> int:
         return self.channel.blocks
@@ -47,10 +66,27 @@ class Link:
         pilots = self.pilots if isinstance(self.pilots, int) else int(self.pilots[index])
         echoes = self.channel.memory - 1
         symbols = rng.integers(len(self.constellation), size=(echoes + pilots + self.data, self.channel.users))
-        samples = add_noise(self.channel.apply(self.constellation.points[symbols], index), self.snr_db, rng)
+        sent = self._impair("transmitter", self.constellation.points[symbols], index, seed)
+        signal = self.channel.apply(sent, index)
+        if np.iscomplexobj(signal) and np.isrealobj(self.constellation.points) and np.isrealobj(self.channel.matrices):
+            # An impairment has turned a real link complex. The in-phase noise stays, and the new axis gets as much.
+            samples = add_noise(signal.real, self.snr_db, rng) + 1j * add_noise(signal.imag, self.snr_db, rng)
+        else:
+            samples = add_noise(signal, self.snr_db, rng)
+        samples = self._impair("receiver", samples, index, seed)
         symbols = symbols[echoes:]
         return Block(symbols[:pilots], samples[:pilots], samples[pilots:], symbols[pilots:])
 
     def blocks(self, seed: int = 0) -> Iterator[Block]:
         "Every block in turn."
         return (self.block(index, seed) for index in range(len(self)))
+
+    def _impair(self, side: str, signal: np.ndarray, index: int, seed: int) -> np.ndarray:
+        for place, step in enumerate(getattr(self, side)):
+            stream = [seed, index, 1 + _SIDES.index(side), place]  # its own, so the symbols and noise do not move
+            name = f"the output of {side}[{place}]"
+            result = check_array(name, step(signal, index, stream) if isinstance(step, Impairment) else step(signal))
+            if result.shape != signal.shape:
+                raise ValueError(f"{name} must keep the signal's shape {signal.shape}, got {result.shape}")
+            signal = as_floats(result + 0j if np.iscomplexobj(signal) else result)
+        return signal
