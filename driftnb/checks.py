@@ -23,6 +23,7 @@ LIMITS = {
     "values in a channel": 200_000_000,  # blocks x antennas x users, or blocks x taps
     "values in a block": 100_000_000,  # symbol times x the larger of antennas and users
     "steps of a walk": 200_000,  # positions of one user in a COST 2100 hall
+    "bytes of a text file": 200_000_000,
     "joint symbols for MAP": 65_536,  # points ** users: 4 users of 16-QAM, 16 of BPSK
     "joint symbols for MLP": 4096,
     "trellis states": 4096,  # points ** memory: memory 3 with 16-QAM, 12 with BPSK
