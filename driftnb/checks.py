@@ -29,6 +29,8 @@ LIMITS = {
     "trellis states": 4096,  # points ** memory: memory 3 with 16-QAM, 12 with BPSK
     "weights in a receiver": 50_000_000,
     "weights for Gauss-Newton": 4096,  # in one network
+    "weights in an inner loop": 500_000_000,  # tasks in a batch x inner steps x weights
+    "terms in an exact entropy": 2_000_000,  # of the generalisation bounds
 }
 
 # %% ../nbs/01_system_model/01_limits.ipynb #b54647e9
