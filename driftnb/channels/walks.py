@@ -121,7 +121,7 @@ def paper_siso(blocks: int = 100, seed: int = 0) -> IsiChannel:
 
 
 # [room, row of H]: metres from the base station at steps 0, 33 and 99 of a walk. Only the first 33 steps are used.
-_WALKS = [
+_WALKS: list[list[tuple[float, ...]]] = [
     [(9, 10.5, 12.5), (3, 3, 3.5), (12, 9, 1), (5.2, 5, 7)],
     [(10, 5.5, 5), (9, 7, 9), (8, 5, 6), (5.1, 5, 7)],
 ]
