@@ -32,6 +32,11 @@ class Constellation:
         self.bits: np.ndarray = np.arange(len(values))[:, None] >> np.arange(len(values).bit_length() - 1)[::-1] & 1
         self.points.flags.writeable = self.bits.flags.writeable = False
 
+    @property
+    def coordinates(self) -> np.ndarray:
+        "`[point, 1]` for real points and `[point, 2]` for complex ones."
+        return self.points[:, None].view(float)
+
     def __len__(self) -> int:
         return len(self.points)
 

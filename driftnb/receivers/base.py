@@ -144,7 +144,7 @@ class Receiver(Described):
         if not self.trained:
             if chosen != everything:
                 raise ValueError("modules: an untrained receiver must fit all of its modules")
-            self.is_complex = np.iscomplexobj(self.constellation.points) or any(p.samples.imag.any() for p in pilots)
+            self._settle(pilots)
             pilots = [Pilots(symbols, self._conform("samples", samples)) for symbols, samples in pilots]
         before = {module: self.state(module) for module in chosen} if self.trained else {}
         try:
@@ -170,11 +170,23 @@ class Receiver(Described):
             raise ValueError(f"pilot_symbols has {len(known)} symbol times, but pilot_samples has {len(received)}")
         return Pilots(known, received)
 
+    def check_block(self, symbols: Any, pilot_samples: Any, data_samples: Any) -> tuple[Pilots, np.ndarray]:
+        "One block's pilots and data, checked, and both real or both complex as this receiver needs them."
+        pilots, data = self.check_pilots(symbols, pilot_samples), self.check_samples("data_samples", data_samples)
+        if not self.trained:
+            self._settle([pilots])
+        return Pilots(pilots.symbols, self._conform("pilot_samples", pilots.samples)), self._conform(
+            "data_samples", data
+        )
+
+    def _settle(self, pilots: Sequence[Pilots]) -> None:
+        self.is_complex = np.iscomplexobj(self.constellation.points) or any(p.samples.imag.any() for p in pilots)
+
     def _conform(self, name: str, samples: np.ndarray) -> np.ndarray:
         if self.is_complex:
             return samples.astype(complex, copy=False)
         if samples.dtype.kind == "c" and samples.imag.any():
-            raise ValueError(f"{name} is complex, but this receiver was trained on real samples")
+            raise ValueError(f"{name} is complex, but the pilots that this receiver first learned from are real")
         return samples.real
 
 # %% ../../nbs/03_receivers/02_interface.ipynb #6bdb4124
