@@ -55,9 +55,9 @@ _all_ = [
 @cache
 def _homes() -> dict[str, str]:
     import ast
-    import inspect
+    from importlib.resources import files
 
-    tree = ast.parse(inspect.getsource(import_module("driftnb")))
+    tree = ast.parse((files("driftnb") / "__init__.py").read_bytes())
     imports = (node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom))
     return {alias.name: "." * node.level + str(node.module) for node in imports for alias in node.names}
 
