@@ -29,6 +29,9 @@ LIMITS = {
     "trellis states": 4096,  # points ** memory: memory 3 with 16-QAM, 12 with BPSK
     "weights in a receiver": 50_000_000,
     "weights for Gauss-Newton": 4096,  # in one network
+    "users of Hybrid": 32,
+    "antennas of Hybrid": 128,
+    "values in Kalman covariances": 200_000_000,  # networks x weights in one, squared
     "weights in an inner loop": 500_000_000,  # tasks in a batch x inner steps x weights
     "terms in an exact entropy": 2_000_000,  # of the generalisation bounds
 }
