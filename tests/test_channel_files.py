@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 from scipy.special import j0
 
+import driftnb as dn
 from driftnb.channels.files import load_channel
 from driftnb.channels.linear import IsiChannel, MimoChannel
 
@@ -218,14 +219,15 @@ def test_a_missing_file(tmp_path, name):
 
 
 def test_the_sionna_example_runs_and_has_the_right_doppler():
-    pytest.importorskip("sionna.phy")
+    pytest.importorskip("sionna.phy").config.seed = 0
     notebook = Path(__file__).parent.parent / "nbs/13_your_own_link/01_channel_files.ipynb"
     cells = [cell for cell in json.loads(notebook.read_text())["cells"] if cell["cell_type"] == "code"]
     (source,) = [source for cell in cells if "sionna.phy" in (source := "".join(cell["source"]))]
-    names = {}
+    names = {"dn": dn}
     exec(source, names)
     link = names["link"]
     assert link.channel.gains.shape == (100, 4, 2) and link.block(0).data_samples.shape == (link.data, 4)
+    assert names["run"].ber < 0.5 * dn.simulate(link, dn.DeepSIC(2, 4, dn.QPSK), dn.Never()).ber
 
     paths, _ = names["model"](batch_size=500, num_time_steps=21, sampling_frequency=1000)
     fading = paths.sum(dim=-2).numpy(force=True)

@@ -19,7 +19,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
+import driftnb as dn
 from driftnb.adaptation.checkpoints import atomic, load, save
+from driftnb.channels.walks import cost_isi, cost_mimo
+from driftnb.meta.demodulator import Demodulator
+from driftnb.meta.devices import fading_devices
+from driftnb.meta.learners import CAVIA, MAML, Reptile
 from driftnb.system import QAM16, Pilots
 
 
@@ -255,3 +260,82 @@ def test_tensors_from_an_absent_device_can_be_moved(path):
     with pytest.raises(ValueError, match="device='cpu'"):
         load(path)
     assert load(path, device="cpu").tolist() == [1, 1]
+
+
+RECEIVERS = {
+    "DeepSIC": lambda points: dn.DeepSIC(2, 3, points),
+    "warm-start DeepSIC": lambda points: dn.DeepSIC(2, 3, points, shortcut=False, trainer=dn.Adam(3, 0.05)),
+    "MLP": lambda points: dn.MLP(2, 3, points, trainer=dn.Adam(3, 0.01)),
+    "ViterbiNet": lambda points: dn.ViterbiNet(2, points, trainer=dn.Adam(3, 0.01)),
+    "RNN": lambda points: dn.RNN(2, points, trainer=dn.Adam(3, 0.01)),
+    "LSMAP": lambda points: dn.LSMAP(2, 3, points),
+    "LSLMMSE": lambda points: dn.LSLMMSE(2, 3, points),
+    "LSViterbi": lambda points: dn.LSViterbi(memory=2, constellation=points),
+}
+POLICIES = {
+    "Auto": dn.Auto,
+    "Always": dn.Always,
+    "Never": dn.Never,
+    "Periodic": lambda: dn.Periodic(3),
+    "DDM": lambda: dn.OnDrift(dn.DDM(), delay=1),
+    "PHT": lambda: dn.OnDrift(dn.PHT(), modular=True),
+    "Posterior": lambda: dn.OnDrift(dn.Posterior(), modular=True, delay=2),
+    "Hotelling": lambda: dn.OnDrift(dn.Hotelling(), modular=True, delay=1, pool=dn.Pool(), recall=dn.Recall()),
+}
+
+
+def returning_link(receiver):
+    "Twelve blocks that jump between three channels, and come back to each. BPSK gets a real channel."
+    isi = receiver.memory > 1
+    gains = cost_isi(3, 2, speed=50, profile=[2, 1]).taps if isi else cost_mimo(3, 2, 3, speed=50).gains
+    gains = gains[[0, 0, 0, 1, 1, 1, 0, 0, 2, 2, 1, 1]]
+    channel = (dn.IsiChannel if isi else dn.MimoChannel)(gains.real if receiver.constellation == dn.BPSK else gains)
+    return dn.Link(channel, pilots=80, data=40, constellation=receiver.constellation)
+
+
+def assert_resumes(build, path, into=lambda: None):
+    "A receiver that is saved and loaded before every block decides as one that never stops."
+    unbroken, resumed = build(), build()
+    for block in returning_link(unbroken.receiver).blocks():
+        resumed.save(path)
+        resumed = dn.AdaptiveReceiver.load(path, into())
+        one, other = unbroken.process(*block[:3]), resumed.process(*block[:3])
+        assert one.llrs.tobytes() == other.llrs.tobytes() and one.statistics.tobytes() == other.statistics.tobytes()
+        assert (one.alarms, one.recalled, one.retrained) == (other.alarms, other.recalled, other.retrained)
+    assert resumed.retrains == unbroken.retrains
+    return resumed
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("receiver", RECEIVERS)
+def test_every_receiver_and_policy_resumes_bit_for_bit(path, receiver, policy):
+    points = [dn.BPSK, dn.QPSK][([*RECEIVERS].index(receiver) + [*POLICIES].index(policy)) % 2]
+    assert_resumes(lambda: dn.AdaptiveReceiver(RECEIVERS[receiver](points), POLICIES[policy](), dn.Budget(2, 5)), path)
+
+
+def test_an_own_detector_and_trainer_resume(path):
+    class Coin(dn.Detector):
+        def __init__(self):
+            self.rng = np.random.default_rng(0)
+
+        def update(self, seen):
+            return self.rng.random() < 0.4
+
+    def trainer(problem, weights):
+        return dn.GaussNewton(1)(problem, weights)
+
+    def build():
+        return dn.AdaptiveReceiver(dn.DeepSIC(2, 3, trainer=trainer), dn.OnDrift(Coin(), modular=True))
+
+    assert assert_resumes(build, path, into=build).retrains > 2
+
+
+@pytest.mark.parametrize("kind", [MAML, Reptile, CAVIA])
+def test_meta_training_resumes_bit_for_bit(path, kind):
+    devices = fading_devices(20).recordings(32)
+    unbroken = kind(Demodulator(QAM16)).meta_train(devices, iterations=2, progress=False)
+    save(unbroken, path)
+    resumed = load(path, kind=kind)
+    for learner in unbroken, resumed:
+        learner.meta_train(devices, iterations=2, progress=False)
+    assert torch.equal(resumed.weights, unbroken.weights)

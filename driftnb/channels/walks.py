@@ -86,6 +86,7 @@ def cost_mimo(
     "The narrowband uplink of users who walk through one COST 2100 hall."
     hall = _hall(hall, seed)
     if routes is not None:
+        check_limit("steps of a walk", max(getattr(routes, "shape", ()), default=0))
         routes = check_array("routes", routes)
         if routes.ndim != 3:
             raise ValueError(f"routes must have shape [user, block, 2], got {routes.shape}")
