@@ -34,6 +34,8 @@ LIMITS = {
     "values in Kalman covariances": 200_000_000,  # networks x weights in one, squared
     "weights in an inner loop": 500_000_000,  # tasks in a batch x inner steps x weights
     "terms in an exact entropy": 2_000_000,  # of the generalisation bounds
+    "runs in a sweep": 1_000_000,
+    "blocks in a sweep": 100_000_000,  # runs x blocks
 }
 
 # %% ../nbs/01_system_model/01_limits.ipynb #b54647e9
