@@ -25,6 +25,8 @@ from driftnb.channels.walks import cost_isi, cost_mimo
 from driftnb.meta.demodulator import Demodulator
 from driftnb.meta.devices import fading_devices
 from driftnb.meta.learners import CAVIA, MAML, Reptile
+from driftnb.receivers.hybrid import Hybrid
+from driftnb.receivers.rls import RLS
 from driftnb.system import QAM16, Pilots
 
 
@@ -268,6 +270,8 @@ RECEIVERS = {
     "MLP": lambda points: dn.MLP(2, 3, points, trainer=dn.Adam(3, 0.01)),
     "ViterbiNet": lambda points: dn.ViterbiNet(2, points, trainer=dn.Adam(3, 0.01)),
     "RNN": lambda points: dn.RNN(2, points, trainer=dn.Adam(3, 0.01)),
+    "Hybrid": lambda points: Hybrid(2, 3, points),
+    "RLS": lambda points: RLS(2, 3, points),
     "LSMAP": lambda points: dn.LSMAP(2, 3, points),
     "LSLMMSE": lambda points: dn.LSLMMSE(2, 3, points),
     "LSViterbi": lambda points: dn.LSViterbi(memory=2, constellation=points),

@@ -19,6 +19,7 @@ from driftnb.checks import LIMITS
 from driftnb.evaluation.simulation import known_channel
 from driftnb.receivers.classical import LSMAP
 from driftnb.receivers.deepsic import DeepSIC
+from driftnb.receivers.hybrid import Hybrid
 from driftnb.receivers.joint import MLP, ViterbiNet
 from driftnb.recordings import Recording
 from driftnb.system import QAM16, Constellation
@@ -84,6 +85,8 @@ REQUESTS = [
     ("joint symbols for MAP", lambda: known_channel(Link(static(1, 64, 64)))),
     ("joint symbols for MLP", lambda: MLP(64, 64)),
     ("trellis states", lambda: ViterbiNet(memory=40)),
+    ("users of Hybrid", lambda: Hybrid(256, 8)),
+    ("antennas of Hybrid", lambda: Hybrid(4, 1024)),
     ("weights in a receiver", lambda: fit(DeepSIC(4, 4, hidden=10**9))),
     ("weights for Gauss-Newton", lambda: fit(DeepSIC(4, 4, hidden=10**4))),
 ]
