@@ -1,12 +1,16 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
+# torch is installed first and pinned, so that pip keeps a CPU build where it finds one.
+export TORCH := torch==2.13.0
 
-.PHONY: demo test lint sync export lab
+.PHONY: demo lab test lint sync export figures docs install-check
 
-# torch comes first and pinned, so that pip keeps a CPU build where it finds one.
+demo: .venv/.runtime
+	.venv/bin/python -m driftnb
+
 .venv/.runtime: settings.ini pyproject.toml
 	$(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet torch==2.13.0
+	.venv/bin/pip install --quiet '$(TORCH)'
 	.venv/bin/pip install --quiet --editable .
 	touch $@
 
@@ -14,11 +18,11 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 	.venv/bin/pip install --quiet --editable '.[dev,matlab,sigmf,dask]'
 	touch $@
 
-demo: .venv/.runtime
-	.venv/bin/python -m driftnb
+lab: .venv/.dev
+	.venv/bin/jupyter lab nbs/index.ipynb --ServerApp.root_dir=.
 
 test: lint sync
-	.venv/bin/pytest --quiet --numprocesses 2
+	OMP_NUM_THREADS=1 .venv/bin/pytest --quiet --numprocesses 2 --dist worksteal
 
 lint: .venv/.dev
 	.venv/bin/ruff check .
@@ -26,16 +30,32 @@ lint: .venv/.dev
 	.venv/bin/ruff check --isolated --select F driftnb
 	.venv/bin/mypy
 
+EXPORT := nbdev-clean < /dev/null && nbdev-export && python -m tools.readme
+
 export: .venv/.dev
 	find driftnb -name '*.py' -delete
-	.venv/bin/nbdev-clean
-	.venv/bin/nbdev-export
+	$(EXPORT)
 
 # Export afresh in a scratch copy, so that the check never rewrites work in progress.
 sync: .venv/.dev
-	copy=$$(mktemp -d) && trap 'rm -rf $$copy' EXIT && cp -R nbs pyproject.toml _quarto.yml $$copy && \
-	(cd $$copy && nbdev-clean && nbdev-export) && \
-	diff -r -x __pycache__ -x py.typed driftnb $$copy/driftnb && diff -r -x .ipynb_checkpoints nbs $$copy/nbs
+	@copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && cp -RP nbs tools pyproject.toml _quarto.yml "$$copy" && \
+	(cd "$$copy" && $(EXPORT)) && \
+	for path in driftnb nbs README.md index_files; do \
+		diff -rq -x __pycache__ -x py.typed -x .ipynb_checkpoints $$path "$$copy/$$path" || \
+		{ echo "$$path is out of step with the notebooks: run 'make export'." >&2; exit 1; }; \
+	done
 
-lab: .venv/.dev
-	.venv/bin/jupyter lab nbs/index.ipynb
+# Every notebook by default, or: make figures NOTEBOOKS=nbs/index.ipynb
+figures: export
+	.venv/bin/python -m tools.figures $(NOTEBOOKS)
+	$(EXPORT)
+
+docs: .venv/.dev
+	@command -v quarto > /dev/null || { echo "The site needs Quarto on the PATH. Install it with" \
+		"'conda install -c conda-forge quarto' (or mamba or micromamba), or from quarto.org." >&2; exit 1; }
+	.venv/bin/python -m tools.site
+	.venv/bin/python -m tools.links _docs
+	@echo "Read it with: python3 -m http.server --bind 127.0.0.1 --directory _docs"
+
+install-check: .venv/.dev
+	tools/install-check
