@@ -7,8 +7,8 @@ __all__ = ['Output', 'with_lead', 'AdaptiveReceiver']
 
 # %% ../../nbs/06_modular_async/07_loop.ipynb #db413df1
 import copy
-import os
 from dataclasses import dataclass
+from pathlib import Path
 from time import perf_counter
 from typing import Any, Self
 
@@ -147,7 +147,7 @@ class AdaptiveReceiver(Described):
         self.spent += turn.cost(modules)
         self.pending = [group for group in self.pending if not set(group) <= set(modules)]
 
-    def save(self, path: str | os.PathLike) -> None:
+    def save(self, path: str | Path) -> None:
         "Write everything that later decisions depend on."
         from driftnb.adaptation.checkpoints import save
 
@@ -156,12 +156,11 @@ class AdaptiveReceiver(Described):
     @classmethod
     def load(
         cls,
-        path: str | os.PathLike,
+        path: str | Path,
         into: Self | None = None,  # for a file with your own classes: an `AdaptiveReceiver` built from the same ones
+        device: str | None = None,  # where to put the weights; by default, where they were
     ) -> Self:
         "Resume from a file that `save` wrote."
         from driftnb.adaptation.checkpoints import load
 
-        loaded = load(path, into)
-        check_type(f"what {path} holds", loaded, cls)
-        return loaded
+        return load(path, into, kind=cls, device=device)

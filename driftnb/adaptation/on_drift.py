@@ -70,7 +70,7 @@ class OnDrift(Policy):
             groups = self._after_recall(turn, self.recall, groups)
         if self.pool:
             groups += [group for group in self.detectors if group not in groups and self.pool.outgrew(group, turn)]
-        return self.pace.choose(turn, groups) if self.pace and turn.budget else groups
+        return self.pace.choose(turn, turn.budget, groups) if self.pace and turn.budget else groups
 
     def pilots(self, turn: Turn) -> Sequence[Pilots]:
         return self.pool.gather(turn) if self.pool else [turn.pilots]
@@ -86,13 +86,11 @@ class OnDrift(Policy):
 
     def _after_recall(self, turn: Turn, recall: Recall, groups: list[Group]) -> list[Group]:
         "Try earlier weights, and return the groups that still need training."
-        recalled = recall.attempt(turn, groups)
+        recalled = recall.attempt(turn, [module for group in groups for module in group])
         if recalled:
             turn.recalled += sorted(recalled)
             self._restart(turn, recalled)
-        mended = {
-            m for m, old in recalled.items() if compare(old, turn.moments, turn.receiver.users_of(m)).chance > 0.001
-        }
+        mended = {m for m, old in recalled.items() if compare(old, turn.moments, turn.receiver.users_of(m)) > 0.001}
         return [group for group in groups if not mended.issuperset(group)]
 
     def _restart(self, turn: Turn, changed: Mapping[int, Moments]) -> None:

@@ -28,7 +28,7 @@ class Pool(Described):
         self.pilots, self.blocks = check_int("pilots", pilots), check_int("blocks", blocks)
         self.kept: deque[tuple[Pilots, Moments]] = deque(maxlen=blocks)
         self.seen = 0  # pilots so far
-        self.ripe: dict[Group, float] = {}  # the value of `seen` from which each group is worth training again
+        self.trainings: dict[Group, tuple[int, int]] = {}  # pilots behind each group's weights, and `seen` then
 
     def add(self, view: View) -> None:
         "Keep this block's pilots for later."
@@ -38,12 +38,13 @@ class Pool(Described):
 
     def trained(self, group: Group, trained_on: Moments) -> None:
         "Note how many pilots stand behind a group's present weights."
-        self.ripe[group] = self.seen + 3 * trained_on.count if 2 * trained_on.count <= self.pilots else math.inf
+        self.trainings[group] = trained_on.count, self.seen
 
     def outgrew(self, group: Group, view: View) -> bool:
-        "Whether the pool now has several times the pilots that `group` learned from."
-        wanted = self.ripe.get(group, math.inf)
-        return self.seen + view.moments.count >= wanted
+        "Whether enough pilots have come in to make `group` worth training again on an unchanged channel."
+        within_reach = self.blocks * view.moments.count
+        count, since = self.trainings.get(group, (math.inf, 0))
+        return 2 * count <= min(self.pilots, within_reach) and self.seen - since >= 7 * count
 
     def gather(self, view: View) -> list[Pilots]:
         "This block's pilots after the kept ones that match them."
@@ -51,9 +52,9 @@ class Pool(Described):
         for age, (pilots, moments) in enumerate(reversed(self.kept)):
             if pooled.count >= self.pilots:
                 break
-            chance = compare(moments, pooled).chance
+            chance = compare(moments, pooled)
             if pooled is not view.moments:
-                chance = min(chance, compare(moments, view.moments).chance)
+                chance = min(chance, compare(moments, view.moments))
             # Too few pilots to test (NaN) are too few to train on, so an unbroken run of them is taken on trust.
             if chance > 0.01 or (math.isnan(chance) and age == len(chosen) - 1):
                 chosen.append(pilots)

@@ -30,6 +30,6 @@ class Shift(Detector):
         self.reference = trained_on or self.reference
 
     def update(self, seen: Observation) -> bool:
-        chance = compare(self.reference, seen.view.moments, seen.users).chance if self.reference else math.nan
+        chance = compare(self.reference, seen.view.moments, seen.users) if self.reference else math.nan
         self.statistic = -math.log10(chance + 1e-300)
         return not chance >= self.false_alarm

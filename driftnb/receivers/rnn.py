@@ -18,7 +18,7 @@ from .networks import Network
 from .neural import Neural, gaussian_head
 from .soft import Soft, in_pieces
 from .trainers import Adam, Problem, Trainer, to_logits
-from ..system import BPSK, Constellation, Pilots
+from ..system import BPSK, Constellation, Pilots, windows
 
 # %% ../../nbs/03_receivers/10_rnn.ipynb #d4eb2243
 _WINDOW, _WARM_UP = 24, 8
@@ -70,7 +70,7 @@ class RNN(Neural):
         constellation: Constellation = BPSK,
         hidden: int = 16,  # size of the LSTM's state
         shortcut: bool = True,  # start each training from least squares; False continues from the last weights
-        trainer: Trainer = Adam(200, 0.02, patience=15),
+        trainer: Trainer = Adam(200, 0.01, patience=15),
         seed: int = 0,  # of the random starting weights
         device: str | torch.device = "cpu",
     ) -> None:
@@ -121,9 +121,26 @@ class RNN(Neural):
         )
 
     def _start_from_equaliser(self, inputs: np.ndarray, sent: np.ndarray) -> None:
-        (features, times), dims = inputs.shape, sent.shape[1]
-        taps = np.linalg.solve(inputs @ inputs.T + 0.1 * np.eye(features), inputs @ sent).T
-        error = np.clip(np.square(taps @ inputs - sent.T).sum() / max(times - features, 1e-3), 1e-6, 0.9)
-        _, shortcut, offset = (part.zero_() for part in self.network.parts(self.weights)[3:])
-        shortcut[:dims], offset[dims:] = self.tensor(taps), float(1 - error)
+        "Set the weights to the least-squares equaliser of `[feature, time]` inputs for `[time, coordinate]` points."
+        (features, times), dims, level = inputs.shape, sent.shape[1], np.abs(sent).max()
+        # A saturated cell holds a sign, so only constellations whose coordinates are signs get feedback.
+        signs = np.ptp(np.abs(self.constellation.coordinates)) < 1e-9
+        lags = max(min(self.memory, self.hidden // dims) - 1, 0) * signs
+        known = np.vstack([inputs, windows(np.pad(sent, [(lags, 0), (0, 0)]), lags + 1)[:, dims:].T])
+        taps = np.linalg.solve(known @ known.T + 0.1 * np.eye(len(known)), known @ sent).T
+        error = float(np.clip(np.square(taps @ known - sent.T).sum() / max(times - len(known), 1e-3), 1e-6, 0.9))
+        forward, feedback = self.tensor(taps[:, :features]), self.tensor(taps[:, features:] * level / np.tanh(1))
+
+        from_input, from_state, bias, output, shortcut, offset = self.network.parts(self.weights)
+        output[:], shortcut[:], offset[:] = 0, 0, 1 - error
+        held = dims * lags
+        output[:dims, dims : dims + held], shortcut[:dims], offset[:dims] = feedback, forward, 0
         self.gain = self.tensor([[[dims / error]]])
+        if lags:
+            from_input, from_state, bias = (
+                x.view(4, self.hidden, -1)[:, : dims + held].zero_() for x in (from_input, from_state, bias)
+            )
+            bias[[0, 3]], bias[1] = 5, -5  # admit, show, and keep nothing: each cell is tanh(tanh(its input))
+            steepness = min(level * dims / error, 20)
+            from_input[2, :dims], from_state[2, :dims, :held] = steepness * forward, steepness * feedback
+            from_state[2, dims:, :held].fill_diagonal_(4)
