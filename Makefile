@@ -30,7 +30,7 @@ lint: .venv/.dev
 	.venv/bin/ruff check --isolated --select F driftnb
 	.venv/bin/mypy
 
-EXPORT := nbdev-clean < /dev/null && nbdev-export && python -m tools.readme
+EXPORT := python -m tools.clean && nbdev-clean < /dev/null && nbdev-export && python -m tools.readme
 
 export: .venv/.dev
 	find driftnb -name '*.py' -delete

@@ -18,6 +18,7 @@ format:
     html-math-method: mathml
     css: styles.css
     toc: true
+    tbl-colwidths: false
     highlight-style: github
     grid:
       sidebar-width: 280px

@@ -6,20 +6,13 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import nbformat
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 
 from tools import notebooks
-
-WIDGET = "application/vnd.jupyter.widget-view+json"
-
-
-def lasting(output: Any) -> bool:
-    """Widgets die with their kernel, and stderr holds progress bars and warnings with local paths."""
-    return WIDGET not in output.get("data", {}) and output.get("name") != "stderr"
+from tools.clean import clean
 
 
 def run(path: Path) -> bool:
@@ -36,10 +29,9 @@ def run(path: Path) -> bool:
     except (CellExecutionError, DeadKernelError) as error:
         print(f"{path} failed: {error}", file=sys.stderr)
         return False
-    for _, cell in cells:
-        cell.outputs = list(filter(lasting, cell.outputs))
     notebook.metadata = metadata
     nbformat.write(notebook, path)
+    clean(path)
     print(f"{time.perf_counter() - start:5.0f} s  {path}", flush=True)
     return True
 

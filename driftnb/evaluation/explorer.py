@@ -17,10 +17,10 @@ SCENARIOS = {
     "MIMO, all users jump": "dn.multi_user(70)",
     "MIMO, random jumps": "dn.random_jumps(70)",
     "MIMO, slow fading": "dn.gauss_markov(70, correlation=0.995)",
-    "MIMO, the paper's hall": "walks.paper_mimo(70)",
-    "MIMO, COST 2100 walk": "walks.cost_mimo(70, speed=0.3)",
-    "SISO, the paper's hall": "walks.paper_siso(70)",
-    "SISO, COST 2100 walk": "walks.cost_isi(70, speed=0.3)",
+    "MIMO, the paper's hall": "dn.paper_mimo(70)",
+    "MIMO, COST 2100 walk": "dn.cost_mimo(70, speed=0.3)",
+    "SISO, the paper's hall": "dn.paper_siso(70)",
+    "SISO, COST 2100 walk": "dn.cost_isi(70, speed=0.3)",
 }
 RECEIVERS = {  # for each kind of scenario
     "MIMO": {
@@ -55,8 +55,7 @@ def _script(scenario: str, receiver: str, policy: str, snr_db: float, pilots: in
     channel = _pick("scenario", scenario, SCENARIOS)
     kind = scenario.partition(",")[0]
     built = _pick(f"In a {kind} scenario, the receiver", receiver, RECEIVERS[kind])
-    imports = "\nfrom driftnb.channels import walks" * ("walks" in channel)
-    imports += "\nfrom driftnb.receivers import hybrid" * ("hybrid" in built)
+    imports = "\nfrom driftnb.receivers import hybrid" * ("hybrid" in built)
     return f"""import driftnb as dn{imports}
 
 link = dn.Link({channel}, snr_db={check_number("snr_db", snr_db):g}, pilots={check_int("pilots", pilots, 0)}, data=1000)
@@ -101,7 +100,7 @@ def explore() -> Explorer:
         receiver=list({**RECEIVERS["MIMO"], **RECEIVERS["SISO"]}),
         policy=list(POLICIES),
         snr_db=range(0, 21),
-        pilots=[8, 16, 32, 64, 100, 200, 500, 1000],
+        pilots=[16, 32, 64, 100, 200, 500, 1000],
         budget=[1, 2, 3, 5, 7, 10, 20, 35, 70],
         labels={"budget": "Retrain budget"},
     )
