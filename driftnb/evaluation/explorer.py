@@ -13,14 +13,14 @@ from ..display import Explorer, Table, explorer, panels
 
 # %% ../../nbs/07_evaluation/07_explore.ipynb #de8cb25d
 SCENARIOS = {
-    "MIMO, one user jumps": "dn.single_user(70)",
-    "MIMO, all users jump": "dn.multi_user(70)",
-    "MIMO, random jumps": "dn.random_jumps(70)",
-    "MIMO, slow fading": "dn.gauss_markov(70, correlation=0.995)",
-    "MIMO, the paper's hall": "dn.paper_mimo(70)",
-    "MIMO, COST 2100 walk": "dn.cost_mimo(70, speed=0.3)",
-    "SISO, the paper's hall": "dn.paper_siso(70)",
-    "SISO, COST 2100 walk": "dn.cost_isi(70, speed=0.3)",
+    "MIMO, one user jumps": "dn.single_user(50)",
+    "MIMO, all users jump": "dn.multi_user(50)",
+    "MIMO, random jumps": "dn.random_jumps(50)",
+    "MIMO, slow fading": "dn.gauss_markov(50, correlation=0.995)",
+    "MIMO, the paper's hall": "dn.paper_mimo(50)",
+    "MIMO, COST 2100 walk": "dn.cost_mimo(50, speed=0.3)",
+    "SISO, the paper's hall": "dn.paper_siso(50)",
+    "SISO, COST 2100 walk": "dn.cost_isi(50, speed=0.3)",
 }
 RECEIVERS = {  # for each kind of scenario
     "MIMO": {
@@ -59,7 +59,7 @@ def _script(scenario: str, receiver: str, policy: str, snr_db: float, pilots: in
     return f"""import driftnb as dn{imports}
 
 link = dn.Link({channel}, snr_db={check_number("snr_db", snr_db):g}, pilots={check_int("pilots", pilots, 0)}, data=1000)
-policy, budget = {_pick("policy", policy, POLICIES)}, dn.Budget({check_number("budget", budget, 0):g}, blocks=70)
+policy, budget = {_pick("policy", policy, POLICIES)}, dn.Budget({check_number("budget", budget, 0):g}, blocks=50)
 run = dn.simulate(link, {built}, policy, budget)
 classical = dn.simulate(link, {RECEIVERS[kind]["Least squares"]}, dn.Always())
 classical.label = "Least squares, every block"
@@ -76,7 +76,7 @@ def plot_scenario(
     policy: str = "Auto",  # a key of `POLICIES`
     snr_db: float = 10,
     pilots: int = 200,  # per block
-    budget: float = 7,  # whole retrains in the 70 blocks, so 70 is no limit
+    budget: float = 5,  # whole retrains in the 50 blocks, so 50 is no limit
 ) -> tuple[Table, str]:  # the results, and the script that reproduces them
     "One view of `explore`: the channel, and a receiver's errors beside the classical and known-channel ones."
     script = _script(scenario, receiver, policy, snr_db, pilots, budget)
@@ -101,6 +101,6 @@ def explore() -> Explorer:
         policy=list(POLICIES),
         snr_db=range(0, 21),
         pilots=[16, 32, 64, 100, 200, 500, 1000],
-        budget=[1, 2, 3, 5, 7, 10, 20, 35, 70],
+        budget=[1, 2, 3, 5, 7, 10, 20, 50],
         labels={"budget": "Retrain budget"},
     )
