@@ -48,12 +48,13 @@ def test_results_survive_a_killed_worker(tmp_path):
 
     options = dict(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
     with (
-        distributed.LocalCluster(
-            **options, local_directory=tmp_path, scheduler_kwargs={"allowed_failures": 1}
-        ) as cluster,
+        distributed.LocalCluster(**options, local_directory=tmp_path) as cluster,
         distributed.Client(cluster),
         joblib.parallel_config(backend="dask"),
     ):
         results = run(folder=tmp_path / "runs")
+        # Dask gives up on a run that kills every worker, and joblib never hears of it.
+        with pytest.warns(UserWarning, match="1 of 1 runs failed.*timeout"):
+            sweep(link, dn.DeepSIC(4, 4), cell["Fatal"](), seeds=1, timeout=0.5, progress=False)
     assert (tmp_path / "killed").exists() and results.ber.notnull().all()
     assert results.identical(run()) and len(list((tmp_path / "runs").iterdir())) == 24

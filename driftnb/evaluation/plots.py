@@ -69,6 +69,18 @@ def _style(ax: Axes, label: str, curve: Dataset) -> dict[str, Any]:
     return dict(color=shade, linestyle=("-", "--", ":", "-.")[taken % 4], linewidth=1.3, label=label, gid="curve")
 
 
+def _spans(ax: Axes, outlines: list[Any], shade: str, **look: Any) -> None:
+    "Draw intervals. They do not stretch the axes, since one that nears zero would flatten every curve."
+    from matplotlib.collections import PolyCollection
+
+    ax.add_collection(PolyCollection(outlines, color=shade, **look), autolim=False)
+
+
+def _legend(ax: Axes) -> None:
+    crowded = len(ax.get_legend_handles_labels()[1]) > 5
+    legend(ax, **dict(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2, columnspacing=1) if crowded else {})
+
+
 def plot_ber(
     results: Dataset,  # from `sweep`
     x: str = "snr_db",  # the dimension to plot against
@@ -85,11 +97,12 @@ def plot_ber(
         found = interval(curve.bit_errors.sum("block"), curve.bits.sum("block")).broadcast_like(results[x])
         ber, low, high, style = found.ber.values, found.low.values, found.high.values, _style(ax, label, curve)
         ax.plot(places, np.where(ber > 0, ber, np.nan), marker="o", markersize=3, **style)
-        ax.vlines(places[ber > 0], low[ber > 0], high[ber > 0], style["color"], linewidth=1)
+        bars = [[(places[at], low[at]), (places[at], high[at])] for at in np.flatnonzero(ber > 0)]
+        _spans(ax, bars, style["color"], linewidth=1, alpha=0.6)
         ax.plot(places[ber == 0], high[ber == 0], "v", color=style["color"], fillstyle="none")
     if not numeric:
         ax.set_xticks(places, results[x].values, parse_math=False)
-    legend(ax)
+    _legend(ax)
     return ax
 
 
@@ -109,8 +122,9 @@ def plot_aggregated(
             style.update(marker="o", markersize=3.5, markevery=list(marked))
         ax.plot(blocks, np.where(ber > 0, ber, np.nan), **style)
         ax.plot(blocks[ber == 0], high[ber == 0], "v", color=style["color"], fillstyle="none", markevery=0.05)
-        ax.fill_between(blocks, low, high, where=ber > 0, color=style["color"], alpha=0.12, linewidth=0)
-    legend(ax)
+        band = np.concatenate([np.c_[blocks, low][ber > 0], np.c_[blocks, high][ber > 0][::-1]])
+        _spans(ax, [band], style["color"], linewidth=0, alpha=0.12)
+    _legend(ax)
     return ax
 
 

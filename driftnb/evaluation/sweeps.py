@@ -8,6 +8,7 @@ from __future__ import annotations
 import copy
 import itertools
 import math
+import multiprocessing
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
@@ -93,7 +94,7 @@ def _files(jobs: Sequence[tuple[Any, ...]], folder: Path) -> list[Path]:
 
 
 def _outcomes(
-    jobs: Sequence[tuple[Any, ...]], workers: int | None, folder: str | Path | None
+    jobs: Sequence[tuple[Any, ...]], workers: int | None, folder: str | Path | None, timeout: float | None
 ) -> Iterator[tuple[int, Run | str]]:
     "Each job's index and outcome: first those that the folder holds, then the others as they finish."
     from joblib import Parallel, delayed
@@ -106,13 +107,14 @@ def _outcomes(
     # Dask would keep plain arguments on a worker, and lose them with it. Inside a `partial` they stay with the task.
     tasks = [delayed(partial(_attempt, index, *job))() for index, job in left.items()]
     try:
-        for index, outcome in Parallel(workers, return_as="generator_unordered", batch_size=1)(tasks):
+        for index, outcome in Parallel(workers, return_as="generator_unordered", batch_size=1, timeout=timeout)(tasks):
             if files and not isinstance(outcome, str):
                 outcome.save(files[index])
             del left[index]
             yield index, outcome
-    except BrokenExecutor as error:
-        yield from ((index, f"Not finished, because a worker died. {type(error).__name__}") for index in left)
+    except (BrokenExecutor, multiprocessing.TimeoutError) as error:
+        cause = "a worker died" if isinstance(error, BrokenExecutor) else "the timeout passed"
+        yield from ((index, f"Not finished, because {cause}") for index in left)
 
 # %% ../../nbs/07_evaluation/04_sweeps.ipynb #e389af5d
 _TOTALS, _BY_BLOCK = ("ber", "ser", "retrains", "pilots_trained"), ("bit_errors", "bits", "cost")
@@ -155,6 +157,7 @@ def sweep(
     times: bool = False,  # add wall times
     workers: int | None = None,  # processes; -1 for every core. By default one, or as `joblib.parallel_config` says
     folder: str | Path | None = None,  # keep each finished run here, and reuse those that are unchanged
+    timeout: float | None = None,  # with workers: give up on the rest when no run has finished for this many seconds
     progress: bool = True,  # show a progress bar
 ) -> xarray.Dataset:  # over `link`, `receiver`, `policy`, `snr_db`, `seed` and `block`
     "`simulate` every combination. The result is the same for any number of workers."
@@ -174,6 +177,7 @@ def sweep(
     grid["policy"] = {label: item if _is_pair(item) else (item, budget) for label, item in grid["policy"].items()}
     count, blocks = math.prod(map(len, grid.values())), max(map(len, grid["link"].values()))
     _check_grid(grid, count, blocks, workers)
+    timeout = None if timeout is None else check_number("timeout", timeout, 0, strict=True)
 
     axes = {dim: list(items) for dim, items in grid.items()}
     sheets = [_Sheet("", axes, _TOTALS + _BY_BLOCK + _TIMES * bool(times), blocks)]
@@ -185,7 +189,7 @@ def sweep(
         shared = {dim: axes[dim] for dim in ("link", "snr_db", "seed")}
         sheets.append(_Sheet("floor_", shared, ("ber", "bit_errors", "bits"), blocks))
         jobs += [(known_channel, *job) for job in itertools.product(*(grid[dim].values() for dim in shared))]
-    outcomes = _outcomes(jobs, workers, folder)
+    outcomes = _outcomes(jobs, workers, folder, timeout)
     for index, outcome in tqdm(outcomes, total=len(jobs), unit="run", leave=False) if progress else outcomes:
         sheets[index >= count].enter(index % count, outcome)
 

@@ -33,17 +33,17 @@ def find_threshold(
     if not callable(policy):
         raise TypeError("policy must be a function of the threshold, such as lambda t: OnDrift(DDM(t))")
     touchy, deaf = check_number("touchy", touchy, 0, strict=True), check_number("deaf", deaf, 0, strict=True)
-    chosen, fits = check_seeds(seeds), dict[float, float]()
+    chosen, fits = check_seeds(seeds), dict[float, tuple[float, float]]()
     roomy = Budget(budget.retrains + 1, budget.blocks)  # shows an excess, without paying for all of it
 
     def try_out(threshold: float) -> bool:
-        errors = 0.0
+        ber = retrains = 0.0
         for seed in chosen:
             run = simulate(link, receiver, policy(threshold), roomy, seed)
             if np.add.reduceat(run.cost, range(0, len(link), budget.blocks)).max() > budget.retrains + 1e-9:
                 return False
-            errors += run.ber
-        fits[threshold] = errors
+            ber, retrains = ber + run.ber, retrains + run.retrains
+        fits[threshold] = ber, retrains
         return True
 
     for _ in range(check_int("steps", steps)):
@@ -51,4 +51,5 @@ def find_threshold(
         touchy, deaf = (touchy, middle) if try_out(middle) else (middle, deaf)
     if not fits and not try_out(deaf):
         raise ValueError(f"even the threshold deaf={deaf:g} asks for more than {budget}")
-    return min(fits, key=fits.__getitem__)
+    good = [threshold for threshold, (ber, _) in fits.items() if ber <= 1.03 * min(fits.values())[0]]
+    return min(good, key=lambda threshold: fits[threshold][1])
