@@ -8,7 +8,7 @@ __all__ = ['Adam', 'AdaptiveReceiver', 'Always', 'Auto', 'BPSK', 'Budget', 'Cons
            'Link', 'load_channel', 'LSLMMSE', 'LSMAP', 'LSViterbi', 'MimoChannel', 'MLP', 'multi_user', 'Never',
            'OnDrift', 'Pace', 'PAM4', 'paper_mimo', 'paper_siso', 'Periodic', 'PHT', 'Policy', 'Pool', 'Posterior',
            'QAM16', 'QPSK', 'random_jumps', 'Recall', 'Receiver', 'Recording', 'RNN', 'Run', 'Shift', 'simulate',
-           'single_user', 'static', 'summary', 'ViterbiNet', 'write_sigmf']
+           'single_user', 'Soft', 'static', 'summary', 'ViterbiNet', 'write_sigmf']
 
 # %% ../nbs/14_package/01_names.ipynb #7705dd3c
 from functools import cache
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from driftnb.receivers.deepsic import DeepSIC
     from driftnb.receivers.joint import MLP, ViterbiNet
     from driftnb.receivers.rnn import RNN
+    from driftnb.receivers.soft import Soft
     from driftnb.receivers.trainers import Adam, GaussNewton
     from driftnb.recordings import Recording, write_sigmf
     from driftnb.system import BPSK, PAM4, QAM16, QPSK, Constellation
@@ -53,8 +54,8 @@ _all_ = [
     "DeepSIC", "Detector", "gauss_markov", "GaussNewton", "Hall", "Hotelling", "IsiChannel", "known_channel",
     "Link", "load_channel", "LSLMMSE", "LSMAP", "LSViterbi", "MimoChannel", "MLP", "multi_user", "Never", "OnDrift",
     "Pace", "PAM4", "paper_mimo", "paper_siso", "Periodic", "PHT", "Policy", "Pool", "Posterior", "QAM16", "QPSK",
-    "random_jumps", "Recall", "Receiver", "Recording", "RNN", "Run", "Shift", "simulate", "single_user", "static",
-    "summary", "ViterbiNet", "write_sigmf",
+    "random_jumps", "Recall", "Receiver", "Recording", "RNN", "Run", "Shift", "simulate", "single_user", "Soft",
+    "static", "summary", "ViterbiNet", "write_sigmf",
 ]  # fmt: skip
 
 # %% ../nbs/14_package/01_names.ipynb #0e081345

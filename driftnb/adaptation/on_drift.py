@@ -7,6 +7,7 @@ __all__ = ['OnDrift']
 
 # %% ../../nbs/06_modular_async/05_on_drift.ipynb #56e111be
 import copy
+import math
 from collections.abc import Mapping, Sequence
 
 from .pace import Pace
@@ -53,11 +54,12 @@ class OnDrift(Policy):
             ]
         self.detectors = {group: copy.deepcopy(self.detector) for group in groups}
         self.due: dict[Group, int] = {}  # the block from which each flagged group is to be retrained
+        self.fresh: dict[Group, Moments] = {}  # the pilots behind weights that no later block has met yet
 
     def request(self, turn: Turn) -> list[Group]:
         if turn.has_pilots or not self.detector.needs_pilots:
             for group, detector in self.detectors.items():
-                if detector.update(turn.observe(group)):
+                if detector.update(turn.observe(group)) | self._missed(turn, group):
                     self.due.setdefault(group, turn.index + self.delay)
                     turn.alarms += group
                 turn.statistics[list(group)] = detector.statistic
@@ -84,6 +86,13 @@ class OnDrift(Policy):
             if self.recall:
                 self.recall.add(turn.receiver, retrained, trained_on)
 
+    def _missed(self, turn: Turn, group: Group) -> bool:
+        "Whether the channel has jumped on the block after a training, where a detector has nothing to compare with."
+        trained_on = self.fresh.pop(group, None) if turn.has_pilots else None
+        if trained_on is None or not math.isnan(self.detectors[group].statistic):
+            return False
+        return compare(trained_on, turn.moments, turn.observe(group).users, tolerance=1) < 0.001
+
     def _after_recall(self, turn: Turn, recall: Recall, groups: list[Group]) -> list[Group]:
         "Try earlier weights, and return the groups that still need training."
         recalled = recall.attempt(turn, [module for group in groups for module in group])
@@ -100,6 +109,7 @@ class OnDrift(Policy):
             detector.restart(turn.observe(group), trained_on)
             if trained_on:
                 self.due.pop(group, None)
+                self.fresh[group] = trained_on
                 if self.pool:
                     self.pool.trained(group, trained_on)
 

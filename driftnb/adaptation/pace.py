@@ -6,6 +6,7 @@
 __all__ = ['mendable', 'Pace']
 
 # %% ../../nbs/06_modular_async/04_pacing.ipynb #5df65926
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -32,9 +33,10 @@ def mendable(view: View) -> np.ndarray:
     for index, error in enumerate(errors):
         felt = np.abs(error) > 0.01  # the rest, nearly all of them, add nothing
         weighted = features[:, felt] * error[felt]
-        pull = weighted.sum(1)
-        scores[index] = pull @ np.linalg.solve(weighted @ weighted.T + np.eye(len(pull)), pull)
-    return np.maximum(scores.reshape(receiver.users, -1).sum(1) - 2, 0) / len(view.pilots.symbols)
+        pull, inverse = weighted.sum(1), np.linalg.inv(weighted @ weighted.T + np.eye(len(weighted)))
+        scores[index] = pull @ inverse @ pull - (len(pull) - inverse.trace())  # less what chance would give
+    wrong = view.observe().errors
+    return np.clip(scores.reshape(receiver.users, -1).sum(1), 0, 2 * wrong.sum(0)) / len(wrong)
 
 # %% ../../nbs/06_modular_async/04_pacing.ipynb #81cffa2a
 class Pace(Described):
@@ -54,19 +56,20 @@ class Pace(Described):
         shares = mendable(turn)
         gain = {group: float(shares[turn.observe(group).users].mean()) for group in groups}
         self.gains += sum(gain[group] * turn.cost(group) for group in groups)
-        usual = (self.gains + 10 * 10 / turn.moments.count) / (self.blocks + 10)
+        usual = (self.gains + 50 / len(turn.pilots.symbols)) / (self.blocks + 8)
 
         left, remaining = turn.left, budget.blocks - turn.index % budget.blocks
-        planned = max(budget.retrains - (turn.index < budget.blocks), left) / budget.blocks  # less the first training
-        rate = max(left / remaining, 1 / budget.blocks)
-        value = {group: gain[group] * (0.3 + 0.4 * (turn.index - self.last.get(group, 0)) * rate) for group in groups}
+        spendable = max(budget.retrains - (turn.index < budget.blocks), left)  # without the first training
+        planned, rate = spendable * remaining / budget.blocks, max(left / remaining, 1 / budget.blocks)
+        value = {group: gain[group] * (0.35 + 0.4 * (turn.index - self.last.get(group, 0)) * rate) for group in groups}
         chosen = []
         for group in sorted(groups, key=value.__getitem__, reverse=True):
             cost = turn.cost(group)
-            spare = left - cost >= remaining - 1  # enough for every block to come, so nothing to save for
-            if cost <= left + 1e-9 and (
-                spare or value[group] > usual * (planned * remaining / (left - cost / 2)) ** 1.5
-            ):
+            if cost > left + 1e-9:
+                continue
+            reserve = left - cost / 2
+            price = usual * math.sqrt(planned / reserve) * math.exp(0.8 * min(planned - reserve, 50))
+            if value[group] > price or left - cost >= remaining - 1:  # or there is enough for every block to come
                 chosen.append(group)
                 self.last[group], left = turn.index, left - cost
         return chosen

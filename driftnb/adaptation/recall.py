@@ -33,6 +33,7 @@ class Recall(Described):
     ) -> None:
         self.size = check_int("size", size, 2)
         self.memories: dict[int, list[Memory]] = {}  # the one in use is last
+        self.streaks: dict[int, tuple[int, int]] = {}  # the block of the last try, and the tries in a row
 
     def add(self, receiver: Receiver, modules: Sequence[int], trained_on: Moments) -> None:
         "Keep what `modules` have just learned."
@@ -41,15 +42,28 @@ class Recall(Described):
             kept.append(Memory(receiver.state(module), trained_on))
             del kept[: -self.size]
 
+    def _candidate(self, view: View, module: int) -> int | None:
+        "Which of a module's stored weights to try on this block, if any."
+        kept = self.memories.get(module, [])
+        if len(kept) < 2:
+            return None
+        misfits = view.moments.misfits([memory.trained_on for memory in kept], view.receiver.users_of(module))
+        near = [
+            index
+            for index in misfits.argsort()[:3].tolist()
+            if index < len(kept) - 1 and misfits[index] < 3 * misfits[-1]
+        ]
+        if not near:
+            return None
+        block, tries = self.streaks.get(module, (view.index, 0))
+        tries *= block == view.index - 1
+        self.streaks[module] = view.index, tries + 1
+        return near[tries % len(near)]
+
     def attempt(self, view: View, modules: Sequence[int]) -> dict[int, Moments]:
         "Restore those of `modules` for which earlier weights do better. Returns the pilots behind those weights."
-        receiver, trials = view.receiver, {}
-        for module in modules:
-            kept = self.memories.get(module, [])
-            if len(kept) > 1:
-                misfits = view.moments.misfits([memory.trained_on for memory in kept], receiver.users_of(module))
-                if misfits.min() < misfits[-1]:
-                    trials[module] = int(misfits.argmin())
+        receiver = view.receiver
+        trials = {module: index for module in modules if (index := self._candidate(view, module)) is not None}
         if not trials:
             return {}
 

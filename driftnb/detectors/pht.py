@@ -12,6 +12,7 @@ import numpy as np
 
 from ..checks import check_number
 from .base import Detector, Observation
+from ..receivers.moments import Moments
 
 # %% ../../nbs/04_ddm_and_pht/03_pht.ipynb #e9a81368
 class PHT(Detector):
@@ -33,6 +34,9 @@ class PHT(Detector):
     def reset(self) -> None:
         self.mean: np.ndarray | None = None
         self.distance = math.nan
+
+    def restart(self, seen: Observation, trained_on: Moments | None) -> None:
+        super().restart(seen, None)  # training cannot flatter the inputs, so this block may be the reference
 
     def update(self, seen: Observation) -> bool:
         magnitudes = np.abs(seen.inputs.T, order="C")

@@ -141,5 +141,7 @@ class DeepSIC(Neural):
         parts = self.network.parts(precision)
         for bias in parts[1::2]:
             bias.fill_(100)
+        for reader in parts[0], parts[-1]:
+            reader[..., features:] = 1.5  # lean less on the other users, whose modules may be stale or soon replaced
         parts[-3].fill_(25)  # a hidden unit shifts the estimated symbol by about 0.2
         return start + prior, prior, precision[0]

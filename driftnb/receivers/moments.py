@@ -63,8 +63,13 @@ class Moments:
         return (gaps * (self.gram[: self.inputs, : self.inputs] @ gaps)).sum((1, 2))
 
 # %% ../../nbs/03_receivers/11_moments.ipynb #800c3e3a
-def compare(old: Moments, new: Moments, users: Sequence[int] | None = None) -> float:
-    "The p-value of an unchanged channel, as seen by `users` or by all. NaN where there are too few pilots to tell."
+def compare(
+    old: Moments,
+    new: Moments,
+    users: Sequence[int] | None = None,  # whose view to take; all by default
+    tolerance: float = 0,  # a change of the output up to this many times the noise power counts as none
+) -> float:
+    "The p-value of an unchanged channel. NaN where there are too few pilots to tell."
     from scipy.special import fdtrc
 
     spare_old, spare_new = (max(part.count - part.inputs, 0) for part in (old, new))
@@ -81,7 +86,8 @@ def compare(old: Moments, new: Moments, users: Sequence[int] | None = None) -> f
     apart, joined = np.linalg.slogdet(residuals)[1].tolist()
     if not math.isfinite(apart):
         return math.nan
-    wilks = max(joined - apart, 0)  # minus the logarithm of the ratio
+    allowed = math.log1p(tolerance * old.count * new.count / both.count**2)
+    wilks = max(joined - apart - allowed, 0)  # minus the logarithm of the ratio
     root = math.sqrt((dims**2 * tested**2 - 4) / (dims**2 + tested**2 - 5)) if dims * tested > 2 else 1
     above, below = dims * tested, (spare - (dims - tested + 1) / 2) * root - dims * tested / 2 + 1
     chance = fdtrc(above, below, math.expm1(wilks / root) * below / above)
