@@ -115,7 +115,10 @@ def _columns(name: str, value: Any, width: int, axis: str) -> np.ndarray:
 
 def check_samples(name: str, value: Any, antennas: int) -> np.ndarray:
     "Received samples as a new `[time, antenna]` array."
-    return as_floats(_columns(name, value, antennas, "antenna"))
+    samples = as_floats(_columns(name, value, antennas, "antenna"))
+    if not 1e-40 * samples.size <= np.vdot(samples, samples).real <= 1e40 * samples.size and samples.any():
+        raise ValueError(f"{name} must have an RMS from 1e-20 to 1e20, for single precision's sake: rescale it")
+    return samples
 
 
 def check_symbols(name: str, value: Any, users: int, points: int) -> np.ndarray:
