@@ -89,8 +89,8 @@ class Hybrid(Receiver):
         return [module] if module < self.users else range(self.users)
 
     def infer(self, samples: np.ndarray) -> Soft:
-        logits = detector(self.model, self.constellation).soft(samples).logits
-        return Soft(logits * self.referee.scale, self.constellation)
+        model, scale = self.referee.chosen(self.model, self.constellation)
+        return Soft(scale * detector(model, self.constellation).soft(samples).logits, self.constellation)
 
     def learn(self, pilots: Sequence[Pilots], modules: Sequence[int]) -> None:
         symbols, samples = (values[-4 * _DATA :] for values in join(pilots))
@@ -98,18 +98,23 @@ class Hybrid(Receiver):
         labelled = Pilots(
             symbols, dithered(samples, LinearModel.estimate(sent, samples).noise, np.random.default_rng(0))
         )
-        newest = len(pilots[-1].symbols)
+        newest, is_dithered = len(pilots[-1].symbols), not np.array_equal(labelled.samples, samples)
         if not self.trained:
-            self.model = self.tracked = fit_model(labelled, self.constellation)
-            recent = Pilots(*(values[-newest:] for values in labelled))
-            memories = Memories.start(sent, self.model.centred(labelled.samples))
+            self.model = self.tracked = fit_model(labelled, self.constellation, is_dithered)
+            recent = Pilots(*(values[-newest:] for values in (symbols, samples)))
+            memories = Memories.start(sent, self.model.centred(samples))
             self.referee = Referee(recent, memories, np.zeros_like(self.model.users.gains))
             return
-        fit = fit_model if self.users in modules and newest >= 64 else linear_model
-        fresh = _combined(self.model, fit(labelled, self.constellation), modules)
+        if self.users in modules and newest >= 64:
+            fresh = fit_model(labelled, self.constellation, is_dithered)
+        else:
+            fresh = linear_model(labelled, self.constellation)
+        fresh = _combined(self.model, fresh, modules)
         gain = np.sum(fresh.log_density(*labelled) - self.model.log_density(*labelled))
         if gain > handicap(fresh, 1.5 * min(len(modules), len(symbols)) * self.antennas):
             self.model = fresh
+            if self.users in modules:  # the old model's record is not held against the new one
+                self.referee = self.referee._replace(duels=np.zeros(2))
 
     def track(self, pilots: Pilots, data: np.ndarray) -> None:
         raw, count = np.concatenate([pilots.samples, data[:_DATA]]), len(pilots.symbols)
@@ -117,7 +122,7 @@ class Hybrid(Receiver):
             return
         rng, referee, points = np.random.default_rng(0), self.referee, self.constellation
         samples = dithered(raw, referee.memories.model.noise, rng)
-        pilots, data = Pilots(pilots.symbols, samples[:count]), samples[count:]
+        data, is_dithered = samples[count:], not np.array_equal(samples, raw)
 
         def on_data(model: LinkModel) -> float:
             return _label(model, data[:192], points, rng)[1].mean() if len(data) else 0
@@ -130,13 +135,13 @@ class Hybrid(Receiver):
                 jump = np.mean(np.abs(model.users.gains - past.users.gains) ** 2, 1)
                 past, steady = model.with_users(variance=10 * model.users.variance + jump), False
 
-        is_dithered = not np.array_equal(samples, raw)
+        model = model._replace(is_dithered=is_dithered)
         if is_dithered and not referee.doubt:  # here even the first block's decisions may do harm
             referee = referee.graded(detector(model, points).soft(raw[-256:]), pilots.symbols[:0])
-        distrust = referee.distrust(is_dithered)
+        distrust = referee.distrust(is_wary=is_dithered or count >= 64 * self.users)
         trusted = data[: int(len(data) * self.self_training * (1 - distrust))]
         held = min(count, len(trusted) // 32, 64)  # pilots that the data can spare, to test the LLRs on
-        known = Pilots(*(values[held:][-_DATA:] for values in pilots))
+        known = Pilots(*(values[held:][-_DATA:] for values in (pilots.symbols, samples[:count])))
         if len(trusted):
             tolerance = max(0.3 - 100 * referee.doubt, 0.03)  # with sure labels one step goes all the way
             model, steady = self_train(model, past, known, trusted, points, steady, tolerance, rng)

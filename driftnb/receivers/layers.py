@@ -191,8 +191,8 @@ def student_constant(tail: Any, parts: int) -> Any:
     return gammaln((tail + parts) / 2) - gammaln(tail / 2) - parts / 2 * np.log(np.pi * tail)
 
 
-def fit_tail(lengths: np.ndarray, parts: int) -> tuple[float, float]:
-    "The degrees of freedom and squared scale for a vector of squared `lengths`."
+def fit_tail(lengths: np.ndarray, parts: int, least: float = 0) -> tuple[float, float]:
+    "The degrees of freedom, no fewer than `least`, and squared scale for a vector of squared `lengths`."
     total = len(lengths)
     # Sixty bins, finer in the tail, stand in for thousands of values.
     edges = np.unique((total * np.concatenate([np.arange(48) / 48, 1 - 0.6 ** np.arange(8, 20)])).astype(int))
@@ -205,5 +205,5 @@ def fit_tail(lengths: np.ndarray, parts: int) -> tuple[float, float]:
         scales = (weights @ lengths / weights.sum(1))[:, None] / parts + TINY
     fit = total * (student_constant(_TAILS, parts) - parts / 2 * np.log(scales[:, 0]))
     fit -= (_TAILS + parts) / 2 * (np.log1p(lengths / (tails * scales)) @ counts)
-    best = np.argmax(fit + (_TAILS > 100))  # a near tie goes to the Gaussian
+    best = np.argmax(np.where(least <= _TAILS, fit + (_TAILS > 100), -np.inf))  # a near tie goes to the Gaussian
     return float(_TAILS[best]), float(scales[best, 0])

@@ -96,6 +96,7 @@ class LinkModel(NamedTuple):
     spread: Radial = Radial()  # the log of the noise variance
     offsets: Averages = Averages()  # delta
     shapes: Covariances = Covariances()
+    is_dithered: bool = False  # it learns from samples with artificial noise, which would mislead the table
 
     @property
     def parts(self) -> int:
@@ -210,16 +211,16 @@ class _Rows(NamedTuple):
     mass: np.ndarray  # [row, antenna]: their sums
     means: np.ndarray  # [row, part]
     variances: np.ndarray  # [row, part]: of one sample
-    is_table: bool
+    has_table: bool
     keep: float  # the weight left to the layers' old sums
 
 
 def _grouped(model: LinkModel, labelled: Pilots) -> _Rows:
     (symbols, samples), (count, points) = labelled, model.users.points.shape
     times, parts, tail, values = len(symbols), model.parts, model.noise.tail, as_real(samples)
-    is_table = points**count <= min(1024, 2**18 // values.shape[1] ** 2)
-    rows = joint_index(symbols, points) if is_table else np.arange(times)
-    symbols = joint_symbols(points, count) if is_table else symbols
+    are_few = points**count <= min(1024, 2**18 // values.shape[1] ** 2)
+    rows = joint_index(symbols, points) if are_few else np.arange(times)
+    symbols = joint_symbols(points, count) if are_few else symbols
     total = csc_array((np.ones(times), rows, np.arange(times + 1)), (len(symbols), times))
     counts = np.bincount(rows, minlength=len(symbols))[:, None]
 
@@ -229,7 +230,8 @@ def _grouped(model: LinkModel, labelled: Pilots) -> _Rows:
     mass, weights = total @ weights + TINY, weights.repeat(parts, 1)
     means = total @ (weights * values) / mass.repeat(parts, 1)
     variances = model.variances(expected) * (tail + parts + 2) / (tail + parts)
-    return _Rows(symbols, rows, total, counts, weights, mass, means, variances, is_table, math.exp(-times / 2000))
+    has_table = are_few and not model.is_dithered
+    return _Rows(symbols, rows, total, counts, weights, mass, means, variances, has_table, math.exp(-times / 2000))
 
 
 def _fit_users(model: LinkModel, past: Users, rows: _Rows, constellation: Constellation) -> Users:
@@ -256,12 +258,13 @@ def _fit_noise(model: LinkModel, past: LinkModel, rows: _Rows, units: np.ndarray
     spread = past.spread.fit(rows.keep, units, rows.total @ (logs - logs.mean()) / (rows.counts + TINY), precisions)
     if spread.weights is not None:
         white = white * _sharpness(spread(units)).take(rows.of_sample, 0)
-    if rows.is_table:
+    if rows.has_table:
         shapes, white = past.shapes.fit(rows.keep, white, roots, rows.of_sample, len(rows.symbols), _FLOOR)
 
     lengths = model.per_antenna(np.square(white[-8192 // len(model.level) :])).ravel() * size**2
     lengths = np.concatenate([past.noise.lengths, lengths])[-max(len(lengths), 512) :]
-    tail, scale = fit_tail(lengths, model.parts)
+    # Saturated samples pile up. A very heavy tail would fit that spike, and write off the informative ones as outliers.
+    tail, scale = fit_tail(lengths, model.parts, least=0 if spread.weights is None else 7)
     scale = max(scale + model.users.variance.sum() / model.parts, 1e-9 * np.mean(model.level**2), TINY)
     whitener = np.eye(white.shape[1]) if covariance.whiteners is None else covariance.whiteners[0]
     variances = np.ones(white.shape[1]) if covariance.variances is None else covariance.variances[0]
@@ -294,7 +297,7 @@ def refit(
     # A fit flatters its own samples. `spare` is the share of the noise that stays in their residuals.
     fitted = np.sum(1 - users.variance / (past.users.variance + past.users.drift))
     spare = np.full(rows.counts.shape, max(1 - fitted / len(rows.of_sample), 0.1))
-    if rows.is_table:
+    if rows.has_table:
         offsets = past.offsets.fit(rows.keep, rows.means - centres, mass / rows.variances, rows.counts)
     if offsets.values is not None:
         centres += offsets.values
@@ -306,9 +309,9 @@ def refit(
     )
 
 
-def fit_model(pilots: Pilots, constellation: Constellation) -> LinkModel:
+def fit_model(pilots: Pilots, constellation: Constellation, is_dithered: bool = False) -> LinkModel:
     "A model from these pilots alone: linear, unless there are enough of them to show a distortion."
-    model = start = linear_model(pilots, constellation)
+    model = start = linear_model(pilots, constellation)._replace(is_dithered=is_dithered)
     blank = start.with_users(variance=np.full_like(start.users.variance, start.level[0] ** 2))
     for _ in range(3 if len(pilots.symbols) >= 32 * pilots.symbols.shape[1] else 0):
         model = refit(model, blank, pilots, constellation).with_users(drift=start.users.drift)

@@ -35,7 +35,8 @@ class Memories(NamedTuple):
     def start(cls, sent: np.ndarray, samples: np.ndarray, factors: Sequence[float] = FACTORS) -> Self:
         "From the points `[time, user]` and samples `[time, antenna]` of one block."
         keep, gains = np.array(factors, float), np.zeros((len(factors), sent.shape[1], samples.shape[1]))
-        ties = 1e-3 * np.abs(keep - 0.5)  # until the memories differ, a middling one is the safe choice
+        # Until the memories differ, the safe choice is a middling one or, with plenty of pilots, none.
+        ties = 1e-3 * np.abs(keep - 0.5 * (len(sent) < 32 * sent.shape[1]))
         return cls(keep, np.zeros((1, 1, 1)), gains, np.zeros((1, 3)), gains, ties).add(sent, samples)
 
     def faded(self, keep: np.ndarray) -> Self:

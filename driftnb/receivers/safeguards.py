@@ -13,11 +13,12 @@ import numpy as np
 from scipy.special import expit
 
 from .base import join
+from .inference import detector
 from .layers import TINY, Averages, Covariances
-from .link_model import LinkModel, kalman_step, linear_model
+from .link_model import LinkModel, Noise, kalman_step, linear_model
 from .rls import Memories
 from .soft import Soft, log_sum_exp
-from ..system import Constellation, Pilots, as_real
+from ..system import Constellation, Pilots, as_real, bit_errors
 
 # %% ../../nbs/03_receivers/17_safeguards.ipynb #cd0eaa56
 def _errors(model: LinkModel, pilots: Pilots) -> tuple[np.ndarray, np.ndarray]:
@@ -120,10 +121,25 @@ class Referee(NamedTuple):
     sums: np.ndarray = np.zeros(2)  # of the regression of the pilots' errors on that lead
     losses: np.ndarray = np.zeros(len(_SCALES))  # cross-entropy under each factor on the logits
     doubt: float = 0.0  # the BER that the model expects of itself
+    duels: np.ndarray = np.zeros(2)  # recent pilot bits that only the model got wrong, and that only RLS did
 
-    def distrust(self, is_dithered: bool) -> float:
-        "Zero up to a BER of 9% and one from 16%, or half those where the model cannot have the right form."
-        return min(max((self.doubt * (1 + is_dithered) - 0.09) / 0.07, 0), 1)
+    def classical(self, model: LinkModel, constellation: Constellation) -> LinkModel:
+        "RLS's estimate with white Gaussian noise, in the form of `model`."
+        matrix, noise = self.memories.model
+        variances, points = np.full(len(model.noise.variances), noise / model.parts), constellation.points
+        users = model.users._replace(gains=matrix.T.copy(), points=np.tile(points, (matrix.shape[1], 1)))
+        return LinkModel(users, Noise(np.diag(variances**-0.5), variances, 500), model.level, model.bias)
+
+    def chosen(self, model: LinkModel, constellation: Constellation) -> tuple[LinkModel, float]:
+        "The model to detect with, and the factor on its logits."
+        lost, won = self.duels
+        if lost - won > 1.5 * np.sqrt(lost + won) + 2:
+            return self.classical(model, constellation), 1
+        return model, self.scale
+
+    def distrust(self, is_wary: bool) -> float:
+        "Zero up to a BER of 9% and one from 16%, or from half of those."
+        return min(max((self.doubt * (1 + is_wary) - 0.09) / 0.07, 0), 1)
 
     @property
     def scale(self) -> float:
@@ -137,9 +153,18 @@ class Referee(NamedTuple):
         sent, (errors, noise) = constellation.points[pilots.symbols], _errors(tracked, pilots)
         lead, enough = sent @ self.lead, max(len(sent), 3 * sent.shape[1])
         sums = _regression(tracked, errors + self.blend * lead, noise + tracked.users.drift.sum(), lead)
+        duels = 0.95 * self.duels
+        if self.doubt > 0.003:  # below that, pilots hold too few errors to judge by
+            ours, theirs = (
+                detector(model, constellation, most=4096).soft(pilots.samples[:128]).symbols ^ pilots.symbols[:128]
+                for model in (tracked, self.classical(tracked, constellation))
+            )
+            lost, won = bit_errors(ours, ours & theirs), bit_errors(theirs, ours & theirs)
+            duels += np.array([lost, won]) * min(8 / (lost + won + TINY), 1)  # one block's errors go together
         recent = Pilots(*(values[-enough:] for values in join([self.recent, pilots])))
         return self._replace(
             recent=recent,
+            duels=duels,
             memories=self.memories.add(sent, tracked.centred(pilots.samples)),
             sums=0.9 * self.sums + sums,
         )
@@ -159,7 +184,7 @@ class Referee(NamedTuple):
         true = np.take_along_axis(logits, symbols.T[None, :, None], 2)[:, :, 0]
         losses = np.sum(log_sum_exp(logits, 2) - true, (1, 2))
         losses = np.minimum(losses - losses.min(), 10)  # one lost block must not spoil the next fifty
-        doubt = float(expit(-np.abs(soft.llrs)).mean())
+        doubt = float(expit(-self.scale * np.abs(soft.llrs)).mean())
         return self._replace(losses=0.98 * self.losses + losses, doubt=(doubt + (self.doubt or doubt)) / 2)
 
 # %% ../../nbs/03_receivers/17_safeguards.ipynb #8523558a
@@ -171,13 +196,10 @@ def dithered(
     "`samples` with repeated values and empty directions filled in. Others are left as they are."
     values = as_real(samples).copy()
     window, widest = np.sort(values[-256:], 0), np.sqrt(12 * noise * samples.size / values.size)
-    run = max(len(window) // 50, 2)
-    repeated = window[run:] == window[:-run]
-    for part in np.flatnonzero(repeated.any(0)):
-        levels = np.unique(window[run:, part][repeated[:, part]])
-        is_grid = len(np.unique(window[:, part])) <= max(len(levels), len(window) // 8)  # or merely clipped
-        width = min(np.median(np.diff(levels)) if len(levels) > 1 else np.inf, widest if is_grid else widest / 2)
-        values[:, part] += np.isin(values[:, part], levels) * (rng.random(len(values)) - 0.5) * width
+    gaps = np.diff(window, axis=0)
+    for part in np.flatnonzero(np.count_nonzero(gaps, 0) < min(len(window) / 2, 32)):
+        width = min(np.median(gaps[gaps[:, part] > 0, part]), widest) if gaps[:, part].any() else widest
+        values[:, part] += (rng.random(len(values)) - 0.5) * width
     if len(window) > 2 * values.shape[1]:
         units = values[-256:] / (np.linalg.norm(values[-256:], axis=1, keepdims=True) + TINY)
         powers, directions = np.linalg.eigh(units.T @ units)
