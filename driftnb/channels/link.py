@@ -68,12 +68,13 @@ class Link:
         symbols = rng.integers(len(self.constellation), size=(echoes + pilots + self.data, self.channel.users))
         sent = self._impair("transmitter", self.constellation.points[symbols], index, seed)
         signal = self.channel.apply(sent, index)
-        if np.iscomplexobj(signal) and np.isrealobj(self.constellation.points) and np.isrealobj(self.channel.matrices):
+        is_real = np.isrealobj(self.constellation.points) and np.isrealobj(self.channel.matrices)
+        samples = add_noise(signal.real if is_real else signal, self.snr_db, rng)
+        impaired = self._impair("receiver", samples, index, seed) if samples.dtype == signal.dtype else signal
+        if is_real and np.iscomplexobj(impaired):
             # An impairment has turned a real link complex. The in-phase noise stays, and the new axis gets as much.
-            samples = add_noise(signal.real, self.snr_db, rng) + 1j * add_noise(signal.imag, self.snr_db, rng)
-        else:
-            samples = add_noise(signal, self.snr_db, rng)
-        samples = self._impair("receiver", samples, index, seed)
+            impaired = self._impair("receiver", samples + 1j * add_noise(signal.imag, self.snr_db, rng), index, seed)
+        samples = impaired
         symbols = symbols[echoes:]
         return Block(symbols[:pilots], samples[:pilots], samples[pilots:], symbols[pilots:])
 
@@ -85,7 +86,9 @@ class Link:
         for place, step in enumerate(getattr(self, side)):
             stream = [seed, index, 1 + _SIDES.index(side), place]  # its own, so the symbols and noise do not move
             name = f"the output of {side}[{place}]"
-            result = check_array(name, step(signal, index, stream) if isinstance(step, Impairment) else step(signal))
+            result = check_array(
+                name, step(signal, index, stream) if isinstance(step, Impairment) else step(signal.copy())
+            )
             if result.shape != signal.shape:
                 raise ValueError(f"{name} must keep the signal's shape {signal.shape}, got {result.shape}")
             signal = as_floats(result + 0j if np.iscomplexobj(signal) else result)
