@@ -101,7 +101,7 @@ class Hybrid(Receiver):
         newest, is_dithered = len(pilots[-1].symbols), not np.array_equal(labelled.samples, samples)
         if not self.trained:
             self.model = self.tracked = fit_model(labelled, self.constellation, is_dithered)
-            recent = Pilots(*(values[-newest:] for values in (symbols, samples)))
+            recent = Pilots(*(values[-newest:] for values in labelled))
             memories = Memories.start(sent, self.model.centred(samples))
             self.referee = Referee(recent, memories, np.zeros_like(self.model.users.gains))
             return
@@ -122,15 +122,16 @@ class Hybrid(Receiver):
             return
         rng, referee, points = np.random.default_rng(0), self.referee, self.constellation
         samples = dithered(raw, referee.memories.model.noise, rng)
-        data, is_dithered = samples[count:], not np.array_equal(samples, raw)
+        filled, data = Pilots(pilots.symbols, samples[:count]), samples[count:]
+        is_dithered = not np.array_equal(samples, raw)
 
         def on_data(model: LinkModel) -> float:
             return _label(model, data[:192], points, rng)[1].mean() if len(data) else 0
 
         model, past, steady = self.model, self.model, self.steady
         if count:
-            referee, past = referee.noted(self.tracked, pilots, points), self.tracked
-            model, is_new = contest(past, model, pilots, referee.recent, points, on_data)
+            referee, past = referee.noted(self.tracked, pilots, filled, points), self.tracked
+            model, is_new = contest(past, model, filled, referee.recent, points, on_data)
             if is_new:  # its gains are only a start, so that the refit does not count these pilots twice
                 jump = np.mean(np.abs(model.users.gains - past.users.gains) ** 2, 1)
                 past, steady = model.with_users(variance=10 * model.users.variance + jump), False
@@ -141,7 +142,7 @@ class Hybrid(Receiver):
         distrust = referee.distrust(is_wary=is_dithered or count >= 64 * self.users)
         trusted = data[: int(len(data) * self.self_training * (1 - distrust))]
         held = min(count, len(trusted) // 32, 64)  # pilots that the data can spare, to test the LLRs on
-        known = Pilots(*(values[held:][-_DATA:] for values in (pilots.symbols, samples[:count])))
+        known = Pilots(*(values[held:][-_DATA:] for values in filled))
         if len(trusted):
             tolerance = max(0.3 - 100 * referee.doubt, 0.03)  # with sure labels one step goes all the way
             model, steady = self_train(model, past, known, trusted, points, steady, tolerance, rng)

@@ -63,7 +63,7 @@ class KalmanDeepSIC(DeepSIC):
         activation: str | Sequence[str] = "tanh",
         drift: float = 3e-3,  # q: the variance that each weight gains per block
         noise: float = 0.02,  # r
-        reopening: float = 1.0,  # the variance that an alarm adds, per unexpected error on a pilot's bit
+        reopening: float = 0.1,  # the variance that an alarm adds, per unexpected error on a pilot's bit
         seed: int = 0,  # of the random starting weights
     ) -> None:
         super().__init__(users, antennas, constellation, iterations, hidden, activation, True, Adam(0), seed)
@@ -80,7 +80,8 @@ class KalmanDeepSIC(DeepSIC):
             excess = np.square(self.constellation.bits[symbols] - ones) - 2 * ones * (1 - ones)
             surprise = np.maximum(excess.sum((0, 2)) - 1.5, 0) / excess[:, 0].size
             added = self.reopening * surprise
-            lost = [module for module in modules if added[module] > 0.1 and len(symbols) >= 3 * self.users]
+            may_restart = self.reopening > 0 and len(symbols) >= self.users
+            lost = [module for module in modules if may_restart and surprise[module] > 0.1]
         if lost:
             super().learn([block], lost)  # the linear start, with no steps of training
             size = self.network.size

@@ -30,13 +30,13 @@ class Memories(NamedTuple):
     sums: np.ndarray  # [factor, 3]: of the samples' energy, the pilots' weights and their squares
     gains: np.ndarray  # [factor, user, antenna]
     loss: np.ndarray  # recent errors of prediction
+    best: int = 0  # the factor in use
 
     @classmethod
     def start(cls, sent: np.ndarray, samples: np.ndarray, factors: Sequence[float] = FACTORS) -> Self:
         "From the points `[time, user]` and samples `[time, antenna]` of one block."
         keep, gains = np.array(factors, float), np.zeros((len(factors), sent.shape[1], samples.shape[1]))
-        # Until the memories differ, the safe choice is a middling one or, with plenty of pilots, none.
-        ties = 1e-3 * np.abs(keep - 0.5 * (len(sent) < 32 * sent.shape[1]))
+        ties = 1e-3 * np.abs(keep - 0.5)  # until the memories differ, a middling one is the safe choice
         return cls(keep, np.zeros((1, 1, 1)), gains, np.zeros((1, 3)), gains, ties).add(sent, samples)
 
     def faded(self, keep: np.ndarray) -> Self:
@@ -49,13 +49,19 @@ class Memories(NamedTuple):
     def add(self, sent: np.ndarray, samples: np.ndarray) -> Self:
         "The memories after one more block."
         gram, cross, energy = sent.conj().T @ sent, sent.conj().T @ samples, np.vdot(samples, samples).real
-        errors = energy + (self.gains.conj() * (gram @ self.gains - 2 * cross)).real.sum((1, 2))
-        # On a log scale, one violent block does not outvote the next twenty.
-        loss = 0.9 * self.loss + np.log(np.maximum(errors / (energy or 1), 1e-12))
+        times, users = sent.shape
+
+        def errors(gains: np.ndarray) -> np.ndarray:
+            "Each estimate's squared error on these pilots, over their energy."
+            return np.maximum(1 + (gains.conj() * (gram @ gains - 2 * cross)).real.sum((1, 2)) / (energy or 1), 1e-12)
+
+        loss = 0.9 * self.loss + np.log(errors(self.gains))  # so that one violent block does not outvote twenty
         old = self.faded(self.factors)
-        gram, cross, sums = old.gram + gram, old.cross + cross, old.sums + [energy, len(sent), len(sent)]
-        gains = np.linalg.solve(gram + 1e-9 * np.eye(sent.shape[1]), cross)
-        return self._replace(gram=gram, cross=cross, sums=sums, gains=gains, loss=loss)
+        gains = np.linalg.solve(old.gram + gram + 1e-9 * np.eye(users), old.cross + cross)
+        misfit = errors(gains)
+        lags = (times >= 2 * users) & (misfit > misfit.min() * (1 + 4 * users / max(times - users, 1)))
+        sums, best = old.sums + [energy, times, times], int(np.where(lags, np.inf, loss).argmin())
+        return type(self)(self.factors, old.gram + gram, old.cross + cross, sums, gains, loss, best)
 
     def reopened(self, sent: np.ndarray, samples: np.ndarray) -> Self:
         "These memories or, if the pilots contradict them, ones that are trusted no more than their error allows."
@@ -68,7 +74,7 @@ class Memories(NamedTuple):
     @property
     def model(self) -> LinearModel:
         "The estimate that has predicted best."
-        best = self.loss.argmin()
+        best = self.best
         gains, (energy, count, squares) = self.gains[best], self.sums[best]
         left, spare = energy - np.vdot(gains, self.cross[best]).real, count - len(gains) * squares / count
         power = energy / count or 1.0

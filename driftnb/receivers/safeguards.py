@@ -146,8 +146,8 @@ class Referee(NamedTuple):
         "The factor on the logits. It stays at one until errors, or their absence, speak against that."
         return float(_SCALES[np.argmin(self.losses + 6 * np.abs(np.log(_SCALES)))])
 
-    def noted(self, tracked: LinkModel, pilots: Pilots, constellation: Constellation) -> Self:
-        "After a block's pilots, which `tracked` has not seen."
+    def noted(self, tracked: LinkModel, pilots: Pilots, filled: Pilots, constellation: Constellation) -> Self:
+        "After a block's pilots, which `tracked` has not seen. `filled` are the same, dithered."
         if not self.lead.any() and np.array_equal(pilots.symbols, self.recent.symbols):
             return self  # the first training has counted them
         sent, (errors, noise) = constellation.points[pilots.symbols], _errors(tracked, pilots)
@@ -161,7 +161,7 @@ class Referee(NamedTuple):
             )
             lost, won = bit_errors(ours, ours & theirs), bit_errors(theirs, ours & theirs)
             duels += np.array([lost, won]) * min(8 / (lost + won + TINY), 1)  # one block's errors go together
-        recent = Pilots(*(values[-enough:] for values in join([self.recent, pilots])))
+        recent = Pilots(*(values[-enough:] for values in join([self.recent, filled])))
         return self._replace(
             recent=recent,
             duels=duels,
