@@ -18,7 +18,7 @@ class Auto(OnDrift):
 
     def __init__(
         self,
-        false_alarm: float = 0.001,  # per module and block
+        false_alarm: float = 0.002,  # per module and block
     ) -> None:
         super().__init__(Shift(false_alarm), modular=True, pool=Pool(), recall=Recall(), pace=Pace())
         self.false_alarm = false_alarm

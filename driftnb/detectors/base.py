@@ -55,10 +55,16 @@ class View:
         "The receiver's outputs on the whole block."
         return self.receiver.infer(self.samples)
 
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        "`[user, pilot]`: the probability given to the symbol that was sent."
+        sent = self.pilots.symbols.T[:, None] == np.arange(len(self.receiver.constellation))[:, None]
+        return (self.on_pilots.posteriors.transpose(1, 2, 0) * sent).sum(1, dtype=float)
+
     def refresh(self) -> None:
         "Forget the outputs, because the receiver has changed."
-        vars(self).pop("on_pilots", None)
-        vars(self).pop("on_block", None)
+        for name in "on_pilots", "on_block", "confidence":
+            vars(self).pop(name, None)
 
     def observe(self, modules: Sequence[int] | None = None) -> "Observation":
         "What a detector of `modules`, or of the whole receiver, may see."
@@ -90,8 +96,7 @@ class Observation:
     @property
     def confidence(self) -> np.ndarray:
         "`[pilot, user]`: the probability given to the symbol that was sent."
-        labels = self.labels
-        return self.view.on_pilots.posteriors[np.arange(len(labels))[:, None], self.users, labels].astype(float)
+        return self.view.confidence[self.users].T
 
     @property
     def inputs(self) -> np.ndarray:

@@ -18,7 +18,7 @@ class Shift(Detector):
 
     def __init__(
         self,
-        false_alarm: float = 0.001,  # per module and block
+        false_alarm: float = 0.002,  # per module and block
     ) -> None:
         self.false_alarm = check_number("false_alarm", false_alarm, 0, 1, strict=True)
         self.reset()
@@ -30,6 +30,6 @@ class Shift(Detector):
         self.reference = trained_on or self.reference
 
     def update(self, seen: Observation) -> bool:
-        chance = compare(self.reference, seen.view.moments, seen.users) if self.reference else math.nan
+        chance = 2 * compare(self.reference, seen.view.moments, seen.users) if self.reference else math.nan
         self.statistic = -math.log10(chance + 1e-300)
         return not chance >= self.false_alarm

@@ -18,7 +18,7 @@ from .classical import LinearModel
 from .networks import Dense, check_layers
 from .neural import Neural, gaussian_head
 from .soft import Soft, in_pieces
-from .trainers import Adam, GaussNewton, Problem, Trainer, to_logits
+from .trainers import Adam, BySize, Problem, Trainer, to_logits
 from ..system import BPSK, Constellation, Pilots, as_real
 
 # %% ../../nbs/03_receivers/08_deepsic.ipynb #260505ae
@@ -34,7 +34,7 @@ class DeepSIC(Neural):
         hidden: int | Sequence[int] | None = None,  # widths of the hidden layers; by default 4 per bit of a symbol
         activation: str | Sequence[str] = "tanh",
         shortcut: bool = True,  # start each training from least squares; False continues from the last weights
-        trainer: Trainer = GaussNewton(),
+        trainer: Trainer = BySize(),
         seed: int = 0,  # of the random starting weights
         device: str | torch.device = "cpu",
     ) -> None:

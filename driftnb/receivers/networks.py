@@ -45,9 +45,13 @@ class Network:
         return outputs.detach(), pullback
 
 # %% ../../nbs/03_receivers/05_networks.ipynb #7f2263f2
-# Each activation, in place, and its derivative in terms of its own output.
+def _tanh(x: Tensor) -> Tensor:
+    return x.mul_(2).sigmoid_().mul(2).sub_(1)  # on many CPUs, four times as fast as torch.tanh
+
+
+# Each activation, which may overwrite its input, and its derivative in terms of its own output.
 _ACTIVATIONS: dict[str, tuple[Callable[[Tensor], Tensor], Callable[[Tensor, Tensor], Tensor]]] = {
-    "tanh": (torch.tanh_, torch.ops.aten.tanh_backward.default),
+    "tanh": (_tanh, torch.ops.aten.tanh_backward.default),
     "sigmoid": (torch.sigmoid_, torch.ops.aten.sigmoid_backward.default),
     "relu": (torch.relu_, lambda error, output: torch.ops.aten.threshold_backward.default(error, output, 0)),
 }
@@ -99,7 +103,7 @@ class Dense(Network):
         for layer in range(len(self.activations) + 1):
             values.append(torch.baddbmm(parts[2 * layer + 1], parts[2 * layer], values[-1]))
             if layer < len(self.activations):
-                _ACTIVATIONS[self.activations[layer]][0](values[-1])
+                values[-1] = _ACTIVATIONS[self.activations[layer]][0](values[-1])
         if self.shortcut:
             values[-1].baddbmm_(parts[-1], inputs)
         return values
