@@ -51,8 +51,9 @@ class AdaptivePilots(Described):
         known, heard = pilots = receiver.check_pilots(pilot_symbols, pilot_samples)
         if len(known) < self.counts[0] or not len(receiver.check_samples("data_samples", data_samples)):
             raise ValueError(f"pilot_symbols must hold at least {self.counts[0]} pilots, and data_samples a payload")
-        devices = ([*self.devices, pilots] if len(known) > 4 else self.devices)[-self.history :]
-        longest = max((len(device.symbols) for device in devices), default=0)
+        useful = len(known) >= min(max(len(receiver.constellation), 8), self.counts[-1]) or not self.devices
+        devices = ([*self.devices, pilots] if useful else self.devices)[-self.history :]
+        longest = max(len(device.symbols) for device in devices)
         sizes = [4] + [size for size in (8, 16) if size < longest]
         learner = copy.copy(self.learner).meta_train(devices, self.iterations, False, support=sizes, ragged=True)
         receiver = receiver if self.learner.trained else AdaptedDemodulator(learner)

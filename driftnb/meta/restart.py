@@ -66,7 +66,7 @@ class MetaRestart(Described):
         self,
         steps: int = 3,  # gradient steps in a retrain
         step_size: float = 0.1,
-        rate: float = 0.01,  # of meta-learning
+        rate: float = 0.03,  # of meta-learning
         online: int | None = None,  # meta-iterations in each retrain; by default 30, or none after `meta_train`
         history: int = 100,  # blocks that are kept for each network
         seed: int = 0,
