@@ -1,7 +1,7 @@
 """Our BER and retrains beside those of the drift paper's published code, on the authors' traces.
 
 Detectors retrain on the block after an alarm, within 10 retrains in 100 blocks. Each threshold is calibrated for its
-cell on the tuning seeds. The published figures are one seed of nicoleva/modular-concept-drift-for-receivers at b6c3a72,
+cell on seeds 100 to 104. The published figures are one seed of nicoleva/modular-concept-drift-for-receivers at b6c3a72,
 at 12 dB with the authors' thresholds. Exits with 1 if a cell other than Periodic is over 15% above its figure.
 """
 
@@ -11,7 +11,7 @@ from dataclasses import replace
 from joblib import Parallel, delayed
 
 import driftnb as dn
-from benchmarks.traces import SEEDS, TUNING_SEEDS, parser, scenarios
+from benchmarks.traces import SEEDS, parser, scenarios
 from driftnb.display import Table
 from driftnb.evaluation.paper import Effort
 from driftnb.evaluation.plots import interval
@@ -52,7 +52,7 @@ def measure(link: dn.Link, receiver: str, method: str) -> tuple[str, float, floa
     if method in SCHEDULES:
         plan, threshold = SCHEDULES[method], ""
     else:
-        plan = Effort(calibration=TUNING_SEEDS, steps=8).calibrate(link, RECEIVERS[receiver], method)
+        plan = Effort(calibration=range(100, 105), steps=6).calibrate(link, RECEIVERS[receiver], method)
         threshold = f"{plan[0].detector.threshold:.3g}"
     results = sweep(link, RECEIVERS[receiver], plan, seeds=SEEDS, progress=False)
     ber = interval(results.bit_errors.sum("block"), results.bits.sum("block"))

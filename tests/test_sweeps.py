@@ -273,3 +273,4 @@ def test_thresholds_in_either_direction():
     assert 0.3 < found < 1 and dn.simulate(link, LS, policy(found), seed=100).cost.reshape(2, 15).sum(1).max() == 2
     with pytest.raises(ValueError, match="even the threshold"):
         find_threshold(link, LS, policy, budget, touchy=1, deaf=0.999)
+    assert 0.999 < find_threshold(link, LS, policy, budget, touchy=1, deaf=0.999, steps=2, enforced=True) < 1

@@ -8,6 +8,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -53,13 +54,16 @@ class Effort:
 
     seeds: int = 5  # reported, from seed 0
     calibration: Sequence[int] = (100, 101)  # seeds for the thresholds
-    steps: int = 6  # of the search for each
+    steps: int = 5  # of the search for each
 
     def calibrate(self, link: Link, receiver: Receiver, name: str, budget: Budget = BUDGET) -> tuple[OnDrift, Budget]:
         "The policy called `name`, with a threshold that suits `budget`, and that budget."
         _, touchy, deaf = DETECTORS[name.removeprefix("Modular ")]
-        search = budget, touchy, deaf, self.calibration, self.steps
-        return paper_policy(name, find_threshold(link, receiver, lambda t: paper_policy(name, t), *search)), budget
+        policy = partial(paper_policy, name)
+        found = find_threshold(
+            link, receiver, policy, budget, touchy, deaf, self.calibration, self.steps, enforced=True
+        )
+        return policy(found), budget
 
 # %% ../../nbs/07_evaluation/09_paper_method.ipynb #986f329a
 def compare_policies(
@@ -107,7 +111,7 @@ def plot_trial(
     "The channel, and beside it one seed of a detector against `Periodic` and the known channel."
     _, touchy, deaf = DETECTORS[name.removeprefix("Modular ")]
     policy = paper_policy(name, float(f"{touchy * (deaf / touchy) ** threshold:.2g}"))
-    left, right = panels(2)
+    left, right = panels(2, figsize=(10, 4))
     link.channel.plot(left)
     policies = [Periodic(10), policy]
     plot_aggregated(sweep(link, receiver, policies, seeds=1, budget=BUDGET, floor=True, progress=False), right)

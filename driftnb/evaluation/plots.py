@@ -77,8 +77,7 @@ def _spans(ax: Axes, outlines: list[Any], shade: str, **look: Any) -> None:
 
 
 def _legend(ax: Axes) -> None:
-    crowded = len(ax.get_legend_handles_labels()[1]) > 5
-    legend(ax, **dict(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2, columnspacing=1) if crowded else {})
+    legend(ax, loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=2, columnspacing=1)  # clear of the bands
 
 
 def plot_ber(

@@ -27,24 +27,28 @@ def find_threshold(
     deaf: float,  # one that raises next to none; both positive, and either may be the larger
     seeds: int | Sequence[int] = (100, 101, 102),
     steps: int = 8,  # halvings of the range, on a log scale
+    enforced: bool = False,  # the budget will be enforced, so a threshold may ask for more
 ) -> float:
-    "The best threshold found at which a policy keeps to `budget` of its own accord."
+    "The best threshold found at which a policy keeps to `budget`."
     check_type("budget", budget, Budget)
     if not callable(policy):
         raise TypeError("policy must be a function of the threshold, such as lambda t: OnDrift(DDM(t))")
     touchy, deaf = check_number("touchy", touchy, 0, strict=True), check_number("deaf", deaf, 0, strict=True)
     chosen, fits = check_seeds(seeds), dict[float, tuple[float, float]]()
-    roomy = Budget(budget.retrains + 1, budget.blocks)  # shows an excess, without paying for all of it
+    cap = (
+        budget if enforced else Budget(budget.retrains + 1, budget.blocks)
+    )  # shows an excess, without paying for it all
 
     def try_out(threshold: float) -> bool:
-        ber = retrains = 0.0
+        "Score a threshold if it fits, and say whether there is room for a touchier one."
+        runs, spent = [], []
         for seed in chosen:
-            run = simulate(link, receiver, policy(threshold), roomy, seed)
-            if np.add.reduceat(run.cost, range(0, len(link), budget.blocks)).max() > budget.retrains + 1e-9:
+            runs.append(simulate(link, receiver, policy(threshold), cap, seed))
+            spent.append(np.add.reduceat(runs[-1].cost, range(0, len(link), budget.blocks)).max())
+            if spent[-1] > budget.retrains + 1e-9:
                 return False
-            ber, retrains = ber + run.ber, retrains + run.retrains
-        fits[threshold] = ber, retrains
-        return True
+        fits[threshold] = sum(run.ber for run in runs), sum(run.retrains for run in runs)
+        return not enforced or min(spent) < budget.retrains - 1e-9
 
     for _ in range(check_int("steps", steps)):
         middle = (touchy * deaf) ** 0.5
