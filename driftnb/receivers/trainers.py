@@ -110,7 +110,7 @@ class Adam:
             wrongness = -margins.clamp(max=30)
             if self.patience and times >= 4:
                 loss = softplus(wrongness) @ held_out
-                better = loss < lowest
+                better = loss < lowest - 0.1  # a tenth of a nat in all is no evidence
                 best, lowest = weights.where(better[:, None], best), loss.where(better, lowest)
                 waited = 0 if better.any() else waited + 1
                 if waited == self.patience:
