@@ -89,7 +89,7 @@ def panels(
 
 def legend(ax: Axes, **options: Any) -> None:
     "A small legend whose labels are shown as plain text."
-    box = ax.legend(**{"fontsize": "small", "edgecolor": "none", "framealpha": 0.85, **options})
+    box = ax.legend(**{"fontsize": "small", "edgecolor": "none", "framealpha": 0.6, **options})
     for text in box.get_texts():
         text.set_parse_math(False)
 

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.skipif(
 PATIENCE = 60_000  # in milliseconds
 
 CELLS = [
-    "from driftnb.evaluation.explorer import explore\nexplore()",
+    "import driftnb as dn\ndn.explore()",
     """
 import time
 from pathlib import Path

@@ -81,6 +81,7 @@ def stage(notebook: Path, names: list[api.Entry]) -> None:
     for index, cell in enumerate(cells[1:], 1):
         if cell.cell_type == "markdown":
             cell.source = linked(LINK.sub(lambda link: retarget(link, notebook), cell.source), addresses)
+            cell.source = re.sub(r"\{\\rm ([^{}]*)\}", r"{\\mathrm{\1}}", cell.source)  # Pandoc's MathML lacks \rm
         elif cell.cell_type == "code" and (text := stand_in(cell, notebook)):
             cells[index] = mk_cell(text, "markdown")
         for output in cell.get("outputs", []):

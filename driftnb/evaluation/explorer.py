@@ -26,7 +26,7 @@ RECEIVERS = {  # for each kind of scenario
     "MIMO": {
         "DeepSIC": "dn.DeepSIC(users=4, antennas=4)",
         "MLP": "dn.MLP(users=4, antennas=4)",
-        "Hybrid": "hybrid.Hybrid(users=4, antennas=4)",
+        "Hybrid": "dn.Hybrid(users=4, antennas=4)",
         "Least squares": "dn.LSMAP(users=4, antennas=4)",
     },
     "SISO": {
@@ -55,8 +55,7 @@ def _script(scenario: str, receiver: str, policy: str, snr_db: float, pilots: in
     channel = _pick("scenario", scenario, SCENARIOS)
     kind = scenario.partition(",")[0]
     built = _pick(f"In a {kind} scenario, the receiver", receiver, RECEIVERS[kind])
-    imports = "\nfrom driftnb.receivers import hybrid" * ("hybrid" in built)
-    return f"""import driftnb as dn{imports}
+    return f"""import driftnb as dn
 
 link = dn.Link({channel}, snr_db={check_number("snr_db", snr_db):g}, pilots={check_int("pilots", pilots, 0)}, data=1000)
 policy, budget = {_pick("policy", policy, POLICIES)}, dn.Budget({check_number("budget", budget, 0):g}, blocks=50)
