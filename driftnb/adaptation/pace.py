@@ -35,8 +35,9 @@ def mendable(view: View) -> np.ndarray:
         weighted = features[:, felt] * error[felt]
         pull, inverse = weighted.sum(1), np.linalg.inv(weighted @ weighted.T + np.eye(len(weighted)))
         scores[index] = pull @ inverse @ pull - (len(pull) - inverse.trace())  # less what chance would give
-    wrong = view.observe().errors
-    return np.clip(scores.reshape(receiver.users, -1).sum(1), 0, 2 * wrong.sum(0)) / len(wrong)
+    wrong, foreseen = view.observe().errors.sum(0), (1 - view.on_pilots.posteriors.max(2)).sum(0)
+    counts = np.maximum(scores.reshape(receiver.users, -1).sum(1), wrong / 2 - foreseen)
+    return (np.clip(counts, 0, 2 * wrong) + 0.25) / len(view.pilots.symbols)
 
 # %% ../../nbs/06_modular_async/04_pacing.ipynb #81cffa2a
 class Pace(Described):
@@ -56,7 +57,7 @@ class Pace(Described):
         shares = mendable(turn)
         gain = {group: float(shares[turn.observe(group).users].mean()) for group in groups}
         self.gains += sum(gain[group] * turn.cost(group) for group in groups)
-        usual = (self.gains + 50 / len(turn.pilots.symbols)) / (self.blocks + 8)
+        usual = (self.gains + min(50 / len(turn.pilots.symbols), 0.5)) / (self.blocks + 8)
 
         left, remaining = turn.left, budget.blocks - turn.index % budget.blocks
         spendable = max(budget.retrains - (turn.index < budget.blocks), left)  # without the first training
