@@ -1,12 +1,13 @@
 """Hybrid against the better of RLS + MAP and DeepSIC on each impairment, in about five minutes.
 
-    python -m benchmarks.few_pilots_impairments
+    python -m benchmarks.few_pilots_impairments [IMPAIRMENT ...]
 
 All run under the default policy, on 30 blocks of 3,000 data symbols, with a new generated channel for each of five
 seeds. RLS gets the best of its automatic and two fixed forgetting factors. A row is marked where Hybrid is more than
 10% above the better rival, with 95% confidence over the seeds.
 """
 
+import argparse
 from collections.abc import Callable
 from typing import Any
 
@@ -37,6 +38,7 @@ def impairments(size: float) -> dict[str, dict[str, Any]]:
     return {
         "None": {},
         "Tanh": dict(receiver=[Tanh(size)]),
+        "Tanh, hard": dict(receiver=[Tanh(size / 6)]),
         "Tanh, drifting": dict(receiver=[Tanh(size * np.linspace(3, 0.7, BLOCKS))]),
         "Rapp, transmitter": dict(transmitter=[Rapp(1)]),
         "3 bits": dict(receiver=[Quantiser(3, 2.5 * size)]),
@@ -65,12 +67,18 @@ def compare(links: list[Link]) -> list[Any]:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="IMPAIRMENT", help="such as 'Phase noise'; all by default")
+    names = parser.parse_args().names or list(impairments(1))
+    if not set(names) <= set(impairments(1)):
+        parser.error(f"the impairments are {list(impairments(1))}")
     for title, (channel, points, snr_db) in SCENARIOS.items():
         channels = [channel(seed) for seed in range(5)]
         size = np.sqrt(channels[0].users / (2 if np.iscomplexobj(channels[0].gains) else 1))
         rows = [
             [name, pilots, *compare([Link(each, snr_db, pilots, 3000, points, **chains) for each in channels])]
             for name, chains in impairments(size).items()
+            if name in names
             for pilots in (16, 500)
         ]
         print(Table([title, "Pilots", "Hybrid", "RLS + MAP", "DeepSIC", "Ratio", ""], rows), end="\n\n", flush=True)

@@ -104,14 +104,12 @@ class RLS(Receiver):
         self.detection, self.newest = detection, np.zeros((0, antennas))
 
     def learn(self, pilots: Sequence[Pilots], modules: Sequence[int]) -> None:
-        symbols, samples = join(pilots)
+        symbols, samples = pilots[-1] if self.trained else join(pilots)  # `track` has added the earlier blocks
         sent = self.constellation.points[symbols]
         if not self.trained:
             self.memories = Memories.start(sent, samples, FACTORS if self.forgetting is None else [self.forgetting])
-        elif (reopened := self.memories.reopened(sent, samples)) is not self.memories:
-            self.memories = reopened.add(sent, samples)
-        else:  # the earlier blocks are in the sums already
-            self.track(pilots[-1], samples[:0])
+        elif not np.array_equal(samples, self.newest):
+            self.memories = self.memories.reopened(sent, samples).add(sent, samples)
         self.newest = pilots[-1].samples
 
     def track(self, pilots: Pilots, data: np.ndarray) -> None:
