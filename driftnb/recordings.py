@@ -36,7 +36,7 @@ def _sigmf() -> Any:
     try:
         from sigmf import sigmffile
     except ImportError as error:
-        raise ImportError("SigMF recordings need the sigmf package: pip install 'driftnb[sigmf]'") from error
+        raise ImportError("SigMF recordings need the sigmf package: pip install sigmf") from error
     return sigmffile
 
 

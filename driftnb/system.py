@@ -22,8 +22,8 @@ class Constellation:
         points: Any,  # `[point]`, real or complex, at any scale; their number is a power of two
         name: str = "Constellation",
     ) -> None:
+        check_limit("constellation points", len(points) if hasattr(points, "__len__") else 0)
         values = as_floats(check_array("points", points))
-        check_limit("constellation points", values.size)
         if values.ndim != 1 or len(values) < 2 or len(values).bit_count() != 1 or len(set(values)) < len(values):
             raise ValueError("points must list 2, 4, 8, ... distinct values")
         values = values if values.imag.any() else values.real

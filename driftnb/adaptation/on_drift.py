@@ -54,12 +54,13 @@ class OnDrift(Policy):
             ]
         self.detectors = {group: copy.deepcopy(self.detector) for group in groups}
         self.due: dict[Group, int] = {}  # the block from which each flagged group is to be retrained
-        self.fresh: dict[Group, Moments] = {}  # the pilots behind weights that no later block has met yet
+        # For weights that no later block has met yet: their pilots, and a detector with those as its reference.
+        self.fresh: dict[Group, tuple[Moments, Detector]] = {}
 
     def request(self, turn: Turn) -> list[Group]:
         if turn.has_pilots or not self.detector.needs_pilots:
             for group, detector in self.detectors.items():
-                if detector.update(turn.observe(group)) | self._missed(turn, group):
+                if bool(detector.update(turn.observe(group))) | self._missed(turn, group):
                     self.due.setdefault(group, turn.index + self.delay)
                     turn.alarms += group
                 turn.statistics[list(group)] = detector.statistic
@@ -88,10 +89,11 @@ class OnDrift(Policy):
 
     def _missed(self, turn: Turn, group: Group) -> bool:
         "Whether the channel has jumped on the block after a training, where a detector has nothing to compare with."
-        trained_on = self.fresh.pop(group, None) if turn.has_pilots else None
-        if trained_on is None or not math.isnan(self.detectors[group].statistic):
+        if not turn.has_pilots or group not in self.fresh:
             return False
-        return compare(trained_on, turn.moments, turn.observe(group).users, tolerance=1) < 0.001
+        (trained_on, witness), seen = self.fresh.pop(group), turn.observe(group)
+        is_blind = math.isnan(self.detectors[group].statistic)
+        return is_blind and witness.update(seen) and compare(trained_on, turn.moments, seen.users, tolerance=1) < 0.001
 
     def _after_recall(self, turn: Turn, recall: Recall, groups: list[Group]) -> list[Group]:
         "Try earlier weights, and return the groups that still need training."
@@ -109,7 +111,9 @@ class OnDrift(Policy):
             detector.restart(turn.observe(group), trained_on)
             if trained_on:
                 self.due.pop(group, None)
-                self.fresh[group] = trained_on
+                witness = copy.deepcopy(self.detector)
+                witness.restart(turn.observe(group), None)
+                self.fresh[group] = trained_on, witness
                 if self.pool:
                     self.pool.trained(group, trained_on)
 

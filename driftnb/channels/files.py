@@ -71,7 +71,7 @@ def _matlab_73(path: Path, files: ExitStack) -> _Found:
     try:
         import h5py
     except ImportError as error:
-        raise ImportError("MATLAB v7.3 files need h5py: pip install 'driftnb[matlab]'") from error
+        raise ImportError("MATLAB v7.3 files need h5py: pip install h5py") from error
 
     def load(dataset: Any) -> np.ndarray:
         values = dataset[()].T  # MATLAB stores its axes in reverse

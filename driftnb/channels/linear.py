@@ -52,7 +52,12 @@ class Channel:
         "The magnitude of each user's or tap's gain, block by block."
         ax = axes(ax, xlabel="Block", ylabel="Gain (linear)")
         for index, gain in enumerate(np.linalg.norm(self.matrices, axis=1).T):
-            ax.plot(gain, drawstyle="steps-mid", label=f"{self._column} {index}")
+            ax.plot(
+                gain,
+                drawstyle="steps-mid",
+                linewidth=max(3.2 - 0.7 * index, 1),  # thinner on top, for gains that coincide
+                label=f"{self._column} {index}",
+            )
         ax.set_ylim(0, 1.3 * ax.dataLim.y1 or 1)
         if self.matrices.shape[2] <= 8:
             legend(ax, ncols=4, loc="upper center", columnspacing=1, handlelength=1)
