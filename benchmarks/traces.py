@@ -31,7 +31,8 @@ def mimo_cost(folder: Path) -> MimoChannel:
         stem = folder / "MIMO" / "cost2100" / f"h_user_{row + 1}_ant_{column + 1}"
         rooms = [10 ** (loadmat(f"{stem}{room}.mat")["out"].ravel() / 10) for room in ("", "_room_2")]
         first, second = (room[blocks % 33] / room.max() for room in rooms)
-        gains[:, row, column] = np.where((blocks >= 33) & (blocks <= 66), second, first) * (1 if row == column else 0.33)
+        walk = np.where((blocks >= 33) & (blocks <= 66), second, first)
+        gains[:, row, column] = walk * (1 if row == column else 0.33)
     return MimoChannel(gains)
 
 

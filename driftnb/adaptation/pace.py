@@ -62,7 +62,9 @@ class Pace(Described):
         left, remaining = turn.left, budget.blocks - turn.index % budget.blocks
         spendable = max(budget.retrains - (turn.index < budget.blocks), left)  # without the first training
         planned, rate = spendable * remaining / budget.blocks, max(left / remaining, 1 / budget.blocks)
-        value = {group: gain[group] * (0.35 + 0.4 * (turn.index - self.last.get(group, 0)) * rate) for group in groups}
+        # On block 0 the weights come from elsewhere. Their age is unknown, so they count as long overdue.
+        ages = {group: (turn.index - self.last.get(group, 0)) * rate if turn.index else 3 for group in groups}
+        value = {group: gain[group] * (0.35 + 0.4 * ages[group]) for group in groups}
         chosen = []
         for group in sorted(groups, key=value.__getitem__, reverse=True):
             cost = turn.cost(group)
