@@ -272,6 +272,7 @@ RECEIVERS = {
     "RNN": lambda points: dn.RNN(2, points, trainer=dn.Adam(3, 0.01)),
     "Hybrid": lambda points: Hybrid(2, 3, points),
     "RLS": lambda points: RLS(2, 3, points),
+    "KalmanDeepSIC": lambda points: dn.KalmanDeepSIC(2, 3, points),
     "LSMAP": lambda points: dn.LSMAP(2, 3, points),
     "LSLMMSE": lambda points: dn.LSLMMSE(2, 3, points),
     "LSViterbi": lambda points: dn.LSViterbi(memory=2, constellation=points),

@@ -17,10 +17,15 @@ from driftnb.channels.profiles import gauss_markov, static
 from driftnb.channels.walks import cost_isi, cost_mimo, paper_mimo
 from driftnb.checks import LIMITS
 from driftnb.evaluation.simulation import known_channel
+from driftnb.evaluation.sweeps import sweep
+from driftnb.meta.demodulator import Demodulator
+from driftnb.meta.learners import MAML
 from driftnb.receivers.classical import LSMAP
 from driftnb.receivers.deepsic import DeepSIC
 from driftnb.receivers.hybrid import Hybrid
 from driftnb.receivers.joint import MLP, ViterbiNet
+from driftnb.receivers.kalman import KalmanDeepSIC
+from driftnb.receivers.trainers import GaussNewton
 from driftnb.recordings import Recording
 from driftnb.system import QAM16, Constellation
 
@@ -88,7 +93,11 @@ REQUESTS = [
     ("users of Hybrid", lambda: Hybrid(256, 8)),
     ("antennas of Hybrid", lambda: Hybrid(4, 1024)),
     ("weights in a receiver", lambda: fit(DeepSIC(4, 4, hidden=10**9))),
-    ("weights for Gauss-Newton", lambda: fit(DeepSIC(4, 4, hidden=10**4))),
+    ("weights for Gauss-Newton", lambda: fit(DeepSIC(4, 4, hidden=10**4, trainer=GaussNewton()))),
+    ("values in Kalman covariances", lambda: fit(KalmanDeepSIC(4, 4, hidden=2000))),
+    ("weights in an inner loop", lambda: MAML(Demodulator(), batch=10**8)),
+    ("runs in a sweep", lambda: sweep(Link(static(1)), LSMAP(4, 4), seeds=10**9)),
+    ("blocks in a sweep", lambda: sweep(Link(static(10**4)), LSMAP(4, 4), seeds=10**5)),
 ]
 
 
@@ -97,6 +106,7 @@ def try_all_under_a_cap():
 
     import h5py  # noqa: F401 (libraries are mapped before the cap is set)
     import scipy.io  # noqa: F401
+    import xarray  # noqa: F401
 
     fit(DeepSIC(4, 4))
     mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()

@@ -18,6 +18,7 @@ ISI = {
     "LSViterbi": lambda points: dn.LSViterbi(2, points),
 }
 RECEIVERS = MIMO | ISI
+TRACKERS = {kind.__name__: kind for kind in (dn.RLS, dn.KalmanDeepSIC, dn.Hybrid)}
 DETECTORS = [dn.DDM(), dn.PHT(0.1), dn.Posterior(), dn.Hotelling(), dn.Shift()]
 POLICIES = [
     dn.Always(),
@@ -48,6 +49,14 @@ def test_every_policy_recovers_from_a_change(name, points, phase):
         run = dn.simulate(link, receiver, policy, dn.Budget(5, 5))
         assert run.retrained[0].all() and run.retrained[3].all(), policy
         assert run.ber < 0.01, policy
+
+
+@pytest.mark.parametrize("points, phase", SIGNALS)
+@pytest.mark.parametrize("name", TRACKERS)
+def test_trackers_recover_under_every_policy(name, points, phase):
+    link = flipping_link(name, points, phase)
+    for policy in POLICIES:
+        assert dn.simulate(link, TRACKERS[name](2, 3, points), policy, dn.Budget(5, 5)).ber < 0.01, policy
 
 
 @pytest.mark.parametrize("detector", DETECTORS, ids=repr)
