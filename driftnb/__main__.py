@@ -26,7 +26,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(7, 4), layout="constrained")
+    from driftnb.display import legend
+
+    figure = Figure(figsize=(8.5, 4), layout="constrained")
     if not path.parent.is_dir() or path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
         parser.error(f"--plot must be an image file, such as demo.png, in a folder that exists, got {path}")
 
@@ -41,6 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     ax = figure.add_subplot(title="DeepSIC at 12 dB, while one of four users changes its gain")
     for run in runs:
         run.plot(ax)
+    legend(ax, loc="center left", bbox_to_anchor=(1, 0.5))
     figure.savefig(path, dpi=150)
     print(f"\n{dn.summary(runs)}\n\nThe plot is in {path}.")
 

@@ -44,13 +44,14 @@ class Pace(Described):
     "Spends a budget on the alarms where retraining gains the most."
 
     def __init__(self) -> None:
-        self.gains = self.blocks = 0.0  # fading sums behind the mean gain
+        self.gains = self.calm = self.blocks = 0.0  # fading sums: of gains, of blocks without an alarm, of all blocks
         self.last: dict[Group, int] = {}
 
     def choose(self, turn: Turn, budget: Budget, groups: Sequence[Group]) -> list[Group]:
         "Those of `groups` to retrain now, most valuable first. Call it on every block that has pilots."
         fading = 1 - 1 / budget.blocks
         self.gains, self.blocks = fading * self.gains, fading * self.blocks + 1
+        self.calm = fading * self.calm + (not groups)
         groups = [group for group in groups if turn.affords(group)]
         if not groups:
             return []
@@ -62,9 +63,11 @@ class Pace(Described):
         left, remaining = turn.left, budget.blocks - turn.index % budget.blocks
         spendable = max(budget.retrains - (turn.index < budget.blocks), left)  # without the first training
         planned, rate = spendable * remaining / budget.blocks, max(left / remaining, 1 / budget.blocks)
-        # On block 0 the weights come from elsewhere. Their age is unknown, so they count as long overdue.
-        ages = {group: (turn.index - self.last.get(group, 0)) * rate if turn.index else 3 for group in groups}
-        value = {group: gain[group] * (0.35 + 0.4 * ages[group]) for group in groups}
+        value = {}
+        for group in groups:
+            # On block 0 the weights come from elsewhere. Their age is unknown, so they count as long overdue.
+            age = (turn.index - self.last.get(group, 0)) * rate if turn.index else 3
+            value[group] = gain[group] * (0.35 + 0.4 * age) * min(0.25 + 1.5 * age + 4 * self.calm / self.blocks, 1)
         chosen = []
         for group in sorted(groups, key=value.__getitem__, reverse=True):
             cost = turn.cost(group)

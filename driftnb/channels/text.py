@@ -22,6 +22,7 @@ from ..checks import check_int, check_limit
 # %% ../../nbs/02_channels/07_text_tables.ipynb #034a32b1
 _LOOSE_SIGN = re.compile(r"(?<=[\d.]) ([+-]) (?=[\d.])")  # MATLAB prints 1 + 2i
 _COMMENT = re.compile(r"%|//|#+(\s|$)")  # and not a spreadsheet's #N/A
+_PLAIN = re.compile(r"-?\d+\.?\d*(?:e[+-]?\d+)?")
 _SPELLING = {
     ".": str.maketrans("iIdD−", "jjee-", "*"),
     ",": str.maketrans("iIdD−,.", "jjee-.?", "*"),  # beside decimal commas, a point might mark thousands
@@ -36,7 +37,7 @@ class Dialect(NamedTuple):
 
     def cells(self, line: str) -> list[str]:
         "The cells of `line`, less any empty ones at its end."
-        line = _LOOSE_SIGN.sub(r"\1", line)
+        line = _LOOSE_SIGN.sub(r"\1", line) if " + " in line or " - " in line else line
         line = " ".join(line.split()) if self.delimiter == " " else line
         quoted = csv.reader([line], delimiter=self.delimiter, skipinitialspace=True)  # it refuses very long cells
         cells = [cell.strip() for cell in (next(quoted) if '"' in line else line.split(self.delimiter))]
@@ -46,6 +47,8 @@ class Dialect(NamedTuple):
 
     def number(self, cell: str) -> complex | None:
         "The value of `cell`, or None if it is no number."
+        if self.decimal == "." and _PLAIN.fullmatch(cell):  # nearly every cell, so it goes first
+            return float(cell)
         if cell.lower().replace("−", "-") in ("-inf", "inf", "nan"):
             return complex(cell.replace("−", "-"))
         try:

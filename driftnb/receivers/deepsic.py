@@ -81,6 +81,7 @@ class DeepSIC(Neural):
                 inputs[:, first:] = means.index_select(0, self.others).view_as(inputs[:, first:])
         return logits
 
+    @torch.inference_mode()
     def infer(self, samples: np.ndarray) -> Soft:
         def logits(part: np.ndarray) -> np.ndarray:
             return self.cascade(part, lambda stage, _: self.weights[:, stage]).cpu().numpy()

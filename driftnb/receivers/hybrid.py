@@ -28,7 +28,7 @@ _DATA = 4096
 def _label(
     model: LinkModel, data: np.ndarray, constellation: Constellation, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    return detector(model, constellation, most=4096).label(data, rng)  # labels need not be exact
+    return detector(model, constellation, thorough=False).label(data, rng)  # labels need not be exact
 
 
 def self_train(

@@ -45,8 +45,11 @@ class Network:
         return outputs.detach(), pullback
 
 # %% ../../nbs/03_receivers/05_networks.ipynb #7f2263f2
+_MINUS_ONE = torch.tensor(-1.0)  # a Python number would be converted on every call
+
+
 def _tanh(x: Tensor) -> Tensor:
-    return x.mul_(2).sigmoid_().mul(2).sub_(1)  # on many CPUs, four times as fast as torch.tanh
+    return _MINUS_ONE.add(x.add_(x).sigmoid_(), alpha=2)  # on many CPUs, four times as fast as torch.tanh
 
 
 # Each activation, which may overwrite its input, and its derivative in terms of its own output.

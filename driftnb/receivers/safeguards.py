@@ -156,7 +156,7 @@ class Referee(NamedTuple):
         duels = 0.95 * self.duels
         if self.doubt > 0.003:  # below that, pilots hold too few errors to judge by
             ours, theirs = (
-                detector(model, constellation, most=4096).soft(pilots.samples[:128]).symbols ^ pilots.symbols[:128]
+                detector(model, constellation, thorough=False).soft(pilots.samples[:128]).symbols ^ pilots.symbols[:128]
                 for model in (tracked, self.classical(tracked, constellation))
             )
             lost, won = bit_errors(ours, ours & theirs), bit_errors(theirs, ours & theirs)

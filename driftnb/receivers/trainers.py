@@ -135,6 +135,11 @@ class GaussNewton:
             raise TypeError("trainer: GaussNewton needs a network of dense layers. Use Adam.")
         check_limit("weights for Gauss-Newton", network.size, "Pass trainer=Adam(), or fewer hidden units.")
 
+        with torch.inference_mode():  # the derivatives are written out, so autograd's bookkeeping is only a cost
+            weights = self._descend(problem, network, weights)
+        return weights.clone()
+
+    def _descend(self, problem: Problem, network: Dense, weights: Tensor) -> Tensor:
         def measure(weights: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
             outputs, pullback = network.linearise(weights, problem.inputs)
             margins, direction = problem.margins(outputs)
