@@ -45,6 +45,13 @@ def mean(runs: list[dn.Run], name: str) -> float:
     return float(np.mean([np.sum(getattr(run, name)) for run in runs]))
 
 
+def ratio(runs: list[dn.Run], rivals: list[dn.Run]) -> str:
+    """The ratio of the mean BERs, with its standard error over paired seeds."""
+    ours, theirs = (np.array([run.ber for run in side]) for side in (runs, rivals))
+    value = ours.mean() / theirs.mean()
+    return f"{value:.2f} ± {np.std(ours - value * theirs, ddof=1) / np.sqrt(len(ours)) / theirs.mean():.2f}"
+
+
 def paper_scenarios(folder: Path) -> Table:
     rows = []
     for name, link in scenarios(folder).items():
@@ -60,7 +67,7 @@ def paper_scenarios(folder: Path) -> Table:
 
 
 def other_links(seed: int, wifi: Path | None) -> dict[str, dn.Link]:
-    """Channels that the policy was not tuned on, drawn afresh for each seed."""
+    """Other kinds of channel, drawn afresh for each seed. The policy was tuned on other draws."""
     channels = {
         "Gauss-Markov 0.99": (dn.gauss_markov(correlation=0.99, seed=seed), 3, dn.BPSK),
         "Gauss-Markov 0.999, QPSK": (dn.gauss_markov(correlation=0.999, seed=seed), 6, dn.QPSK),
@@ -74,7 +81,12 @@ def other_links(seed: int, wifi: Path | None) -> dict[str, dn.Link]:
     if wifi:
         gains = dn.load_channel(wifi, axes="block antenna user").matrices
         channels["Measured Wi-Fi, QPSK"] = dn.MimoChannel(gains[150 * seed :][:100]), 12, dn.QPSK
-    return {name: dn.Link(channel, snr, 500, 2000, points) for name, (channel, snr, points) in channels.items()}
+    links = {name: dn.Link(channel, snr, 500, 2000, points) for name, (channel, snr, points) in channels.items()}
+    echoes = dn.IsiChannel(dn.gauss_markov(100, 4, 1, 0.99, seed=seed).gains[:, 0] * [1, 0.6, 0.4, 0.2])
+    return links | {
+        "Gauss-Markov 0.99, 64 pilots": dn.Link(dn.gauss_markov(correlation=0.99, seed=seed), 3, 64, 2000),
+        "Gauss-Markov 0.99 taps, 64 pilots": dn.Link(echoes, 7, 64, 2000),
+    }
 
 
 def other_channels(wifi: Path | None) -> Table:
@@ -88,9 +100,14 @@ def other_channels(wifi: Path | None) -> Table:
             rivals = [*map(Schedule, blind), dn.Auto(), dn.Always()]
             row = [dn.known_channel(link, seed), paced, *(dn.simulate(link, receiver, p, seed=seed) for p in rivals)]
             runs.setdefault(name, []).append(row)
-    header = ["Channel", "Floor", "Auto, budget 10", "Periodic, same spend", "Random, same spend", "Auto", "Always"]
-    cells = {name: [list(column) for column in zip(*rows)] for name, rows in runs.items()}
-    return Table(header, [[name, *(f"{ber(c)} [{mean(c, 'retrains'):.3g}]" for c in cells[name])] for name in cells])
+    rows = []
+    for name, by_seed in runs.items():
+        floor, budgeted, periodic, random, free, always = map(list, zip(*by_seed))
+        tight, loose = (f"{mean(c, 'ber'):.2e} [{mean(c, 'retrains'):.3g}]" for c in (budgeted, free))
+        blind_ratios = ratio(budgeted, periodic), ratio(budgeted, random)
+        rows.append([name, f"{mean(floor, 'ber'):.2e}", tight, *blind_ratios, loose, ratio(free, always)])
+    header = ["Channel", "Floor", "Auto, budget 10", "Over Periodic", "Over random", "Auto, no budget", "Over Always"]
+    return Table(header, rows)
 
 
 if __name__ == "__main__":

@@ -28,9 +28,9 @@ def test_a_static_channel_is_left_alone(pilots):
     assert np.mean(run.cost > 0) < 0.05
 
 
-@pytest.mark.parametrize("pilots", [50, 500])
-def test_without_a_budget_it_keeps_up_with_always(pilots):
-    link = dn.Link(dn.gauss_markov(50, correlation=0.998, real=True, seed=7), 6, pilots, 1000)
+@pytest.mark.parametrize("pilots, correlation", [(50, 0.99), (50, 0.998), (500, 0.998)])
+def test_without_a_budget_it_keeps_up_with_always(pilots, correlation):
+    link = dn.Link(dn.gauss_markov(50, correlation=correlation, real=True, seed=7), 6, pilots, 1000)
     auto, always = (dn.simulate(link, dn.DeepSIC(4, 4), policy) for policy in (None, dn.Always()))
     assert auto.ber < 1.1 * always.ber and auto.retrains < always.retrains
 

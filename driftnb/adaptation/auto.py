@@ -8,6 +8,7 @@ __all__ = ['Auto']
 # %% ../../nbs/06_modular_async/06_auto.ipynb #71436304
 from .on_drift import OnDrift
 from .pace import Pace
+from .policies import Group, Turn
 from .pool import Pool
 from .recall import Recall
 from ..detectors.shift import Shift
@@ -22,6 +23,12 @@ class Auto(OnDrift):
     ) -> None:
         super().__init__(Shift(false_alarm), modular=True, pool=Pool(), recall=Recall(), pace=Pace())
         self.false_alarm = false_alarm
+
+    def request(self, turn: Turn) -> list[Group]:
+        for detector in self.detectors.values():  # a tight budget has nothing to spend on weak evidence
+            assert isinstance(detector, Shift)
+            detector.vigilant = turn.budget is None or 2 * turn.budget.retrains >= turn.budget.blocks
+        return super().request(turn)
 
     @property
     def label(self) -> str:

@@ -63,11 +63,13 @@ class Pace(Described):
         left, remaining = turn.left, budget.blocks - turn.index % budget.blocks
         spendable = max(budget.retrains - (turn.index < budget.blocks), left)  # without the first training
         planned, rate = spendable * remaining / budget.blocks, max(left / remaining, 1 / budget.blocks)
-        value = {}
+        value, calm = {}, self.calm / (self.blocks + 8)  # the first few blocks prove no calm
         for group in groups:
             # On block 0 the weights come from elsewhere. Their age is unknown, so they count as long overdue.
             age = (turn.index - self.last.get(group, 0)) * rate if turn.index else 3
-            value[group] = gain[group] * (0.35 + 0.4 * age) * min(0.25 + 1.5 * age + 4 * self.calm / self.blocks, 1)
+            is_jump = self.blocks > 16 and gain[group] > 8 * usual
+            restraint = 1 if is_jump else min(0.25 + 1.5 * age + 4 * calm, 1)
+            value[group] = gain[group] * (0.35 + 0.4 * age) * restraint
         chosen = []
         for group in sorted(groups, key=value.__getitem__, reverse=True):
             cost = turn.cost(group)

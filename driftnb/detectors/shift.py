@@ -8,7 +8,7 @@ __all__ = ['Shift']
 # %% ../../nbs/05_soft_detectors/03_shift.ipynb #deeb3673
 import math
 
-from ..checks import check_number
+from ..checks import check_number, check_type
 from .base import Detector, Observation
 from ..receivers.moments import Moments, compare
 
@@ -19,17 +19,26 @@ class Shift(Detector):
     def __init__(
         self,
         false_alarm: float = 0.002,  # per module and block
+        vigilant: bool = False,  # ask for less evidence while the link is known to drift
     ) -> None:
+        check_type("vigilant", vigilant, bool)
+        self.vigilant = vigilant
         self.false_alarm = check_number("false_alarm", false_alarm, 0, 1, strict=True)
         self.reset()
 
     def reset(self) -> None:
         self.reference: Moments | None = None
+        self.unrest, self.is_drifting = 1.0, False
 
     def restart(self, seen: Observation, trained_on: Moments | None) -> None:
         self.reference = trained_on or self.reference
 
     def update(self, seen: Observation) -> bool:
-        chance = 2 * compare(self.reference, seen.view.moments, seen.users) if self.reference else math.nan
+        moments = seen.view.moments
+        chance = 2 * compare(self.reference, moments, seen.users) if self.reference else math.nan
         self.statistic = -math.log10(chance + 1e-300)
-        return not chance >= self.false_alarm
+        if self.vigilant and not math.isnan(chance):
+            self.unrest += 0.2 * (min(-math.log(chance / 2 + 1e-300), 6) - self.unrest)
+            self.is_drifting = self.unrest > (1.1 if self.is_drifting else 3)
+        lenient = (20 * moments.inputs / moments.count) ** 2 if self.is_drifting else 0
+        return not chance >= max(self.false_alarm, lenient)
