@@ -113,7 +113,7 @@ def test_awkward_blocks_give_no_nan(name, points):
         dn.DeepSIC.published(2, 3, dn.QPSK, trainer=dn.Adam(60, 0.01)),
         dn.MLP.published(2, 3, dn.QPSK, trainer=dn.Adam(60, 0.02)),
         dn.ViterbiNet.published(2, dn.QPSK, trainer=dn.Adam(60, 0.02)),
-        dn.RNN.published(2, dn.QPSK, trainer=dn.Adam(60, 0.02)),
+        dn.RNN.published(2, dn.QPSK, trainer=dn.Adam(100, 0.02, window=64)),
     ],
     ids=lambda receiver: type(receiver).__name__,
 )

@@ -80,8 +80,8 @@ class RNN(Neural):
 
     @classmethod
     def published(cls, memory: int, constellation: Constellation = BPSK, **changes: Any) -> Self:
-        "The paper's size and number of steps: a state of 64, and 1,000 Adam steps from the last weights."
-        recipe: dict[str, Any] = dict(hidden=64, shortcut=False, trainer=Adam(1000, 5e-3))
+        "The paper's size and training: a state of 64, and 1,000 Adam steps on windows of 64, from the last weights."
+        recipe: dict[str, Any] = dict(hidden=64, shortcut=False, trainer=Adam(1000, 5e-3, window=64))
         return cls(memory, constellation, **recipe | changes)
 
     def _runs(self, samples: np.ndarray) -> Tensor:

@@ -87,24 +87,31 @@ class AdamSteps:
 
 @dataclass(frozen=True)
 class Adam:
-    "Full-batch Adam."
+    "Adam, on all the pilots at each step unless `window` is given."
 
     steps: int = 250
     rate: float = 1e-3  # the learning rate
     patience: int | None = None  # steps without progress on held-out pilots before stopping; None trains on all
+    window: int | None = None  # consecutive pilots in each step
 
     def __post_init__(self) -> None:
         check_int("steps", self.steps, 0)
         check_number("rate", self.rate, 0, strict=True)
         if self.patience is not None:
             check_int("patience", self.patience)
+        if self.window is not None and check_int("window", self.window) and self.patience:
+            raise ValueError("give either patience or window, not both")
 
     def __call__(self, problem: Problem, weights: Tensor) -> Tensor:
-        times = problem.labels.shape[1]
-        held_out = (torch.arange(times, device=weights.device) % 4 == 3).to(weights.dtype) * bool(self.patience)
-        step, slope = AdamSteps(self.rate), (held_out - 1) / times
+        whole, times = problem, problem.labels.shape[1]
+        width = min(self.window or times, times)
+        held_out = (torch.arange(width, device=weights.device) % 4 == 3).to(weights.dtype) * bool(self.patience)
+        step, slope = AdamSteps(self.rate), (held_out - 1) / width
         best, lowest, waited = weights, torch.full_like(weights[:, 0], torch.inf), 0
-        for _ in range(self.steps):
+        for index in range(self.steps):
+            if width < times:  # golden-ratio starts cover the pilots evenly, and need no random state
+                start = int(index * 0.618034 % 1 * (times - width + 1))
+                problem = whole.at(torch.arange(start, start + width, device=weights.device))
             outputs, pullback = problem.network.linearise(weights, problem.inputs)
             margins, direction = problem.margins(outputs)
             wrongness = -margins.clamp(max=30)
