@@ -132,7 +132,7 @@ class Run:
         aggregated, marked = self.bit_errors.cumsum() / self.bits.cumsum(), np.flatnonzero(self.cost)
         style = dict(color=colour(self.label), label=self.label + f" [{self.retrains:.3g}]" * bool(self.retrains))
         crowded = len(marked) > max(len(self.cost) / 2, 10)
-        markers = {} if crowded else dict(marker="o", markersize=4, markevery=list(marked))
+        markers = {} if crowded or not len(marked) else dict(marker="o", markersize=4, markevery=list(marked))
         ax.plot(
             np.where(aggregated > 0, aggregated, np.nan) if aggregated.any() else aggregated,
             **{**style, **markers, **line},
