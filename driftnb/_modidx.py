@@ -824,6 +824,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                    'driftnb/receivers/base.py'),
                                         'driftnb.receivers.base.Receiver.track': ( '03_receivers/interface.html#receiver.track',
                                                                                    'driftnb/receivers/base.py'),
+                                        'driftnb.receivers.base.Receiver.tracks': ( '03_receivers/interface.html#receiver.tracks',
+                                                                                    'driftnb/receivers/base.py'),
                                         'driftnb.receivers.base.Receiver.train': ( '03_receivers/interface.html#receiver.train',
                                                                                    'driftnb/receivers/base.py'),
                                         'driftnb.receivers.base.Receiver.users_of': ( '03_receivers/interface.html#receiver.users_of',

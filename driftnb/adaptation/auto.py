@@ -25,9 +25,11 @@ class Auto(OnDrift):
         self.false_alarm = false_alarm
 
     def request(self, turn: Turn) -> list[Group]:
-        for detector in self.detectors.values():  # a tight budget has nothing to spend on weak evidence
+        # A tight budget has nothing to spend on weak evidence, and a tracker follows slow drift by itself.
+        is_ample = turn.budget is None or 2 * turn.budget.retrains >= turn.budget.blocks
+        for detector in self.detectors.values():
             assert isinstance(detector, Shift)
-            detector.vigilant = turn.budget is None or 2 * turn.budget.retrains >= turn.budget.blocks
+            detector.vigilant = is_ample and not turn.receiver.tracks
         return super().request(turn)
 
     @property

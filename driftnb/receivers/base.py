@@ -81,6 +81,11 @@ class Receiver(Described):
     def track(self, pilots: Pilots, data: np.ndarray) -> None:
         "A cheap update on every block, after any retrain and before detection. Nothing by default."
 
+    @property
+    def tracks(self) -> bool:
+        "Whether `track` does anything."
+        return type(self).track is not Receiver.track
+
     def state(self, module: int) -> dict[str, Any]:
         "A copy of what `module` has learned."
         return {name: copy.deepcopy(getattr(self, name)) for name in self.learned}
