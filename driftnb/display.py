@@ -9,6 +9,7 @@ import base64
 import html
 import inspect
 import io
+import time
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
@@ -188,6 +189,7 @@ class Explorer:
         for control in self.controls.values():
             control.observe(self._changed, "value")
         self._redraw()
+        self._drawn = -float("inf")  # no move can have queued behind the first view
 
     def _compute(self, *chosen: str) -> str:
         self.status.value = '<i class="fa fa-spinner fa-spin"></i> Computing…'
@@ -198,7 +200,7 @@ class Explorer:
             page, self.message = self._page(*(control.value for control in self.controls.values())), ""
         except Exception as error:
             page, self.message = "", str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
-        self.output.value = page
+        self.output.value, self._drawn = page, time.monotonic()
         self.status.value = self.message and f'<b style="color:{_RED}">{html.escape(self.message)}</b>'
 
     def _changed(self, _: Any) -> None:
@@ -206,9 +208,11 @@ class Explorer:
 
         if self._timer:
             self._timer.cancel()
+        # A move that arrives just after a redraw was queued behind it. The browser holds any later ones until this
+        # one is answered, so wait out that round trip, and compute only the last.
+        pause = 0.3 if time.monotonic() - self._drawn < 0.1 else 0.04
         try:
-            # Moves that piled up during a slow view arrive within this pause, so only the last one is computed.
-            self._timer = asyncio.get_running_loop().call_later(0.04, self._redraw)
+            self._timer = asyncio.get_running_loop().call_later(pause, self._redraw)
         except RuntimeError:  # a script has no event loop, and so no moves waiting
             self._redraw()
 
